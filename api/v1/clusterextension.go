@@ -1,0 +1,268 @@
+package v1
+
+import (
+	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+)
+
+// ClusterExtension installs one package from the cluster's catalogs, and keeps it repaired and up to date.
+//
+// +kubebuilder:object:root=true
+// +kubebuilder:resource:scope=Cluster
+// +kubebuilder:subresource:status
+// +kubebuilder:printcolumn:name="Installed Bundle",type=string,JSONPath=`.status.install.bundle.name`
+// +kubebuilder:printcolumn:name=Version,type=string,JSONPath=`.status.install.bundle.version`
+// +kubebuilder:printcolumn:name=Installed,type=string,JSONPath=`.status.conditions[?(@.type=="Installed")].status`
+// +kubebuilder:printcolumn:name=Progressing,type=string,JSONPath=`.status.conditions[?(@.type=="Progressing")].status`
+// +kubebuilder:printcolumn:name=Age,type=date,JSONPath=`.metadata.creationTimestamp`
+// +kubebuilder:printcolumn:name=Ready,type=string,priority=1,JSONPath=`.status.conditions[?(@.type=="Ready")].status`
+// +kubebuilder:printcolumn:name=Target,type=string,priority=1,JSONPath=`.status.resolved.bundle.version`
+// +kubebuilder:printcolumn:name=Reason,type=string,priority=1,JSONPath=`.status.conditions[?(@.type=="Progressing")].reason`
+type ClusterExtension struct {
+	metav1.TypeMeta   `json:",inline"`
+	metav1.ObjectMeta `json:"metadata,omitempty"`
+
+	// spec says what to install, and how.
+	Spec ClusterExtensionSpec `json:"spec"`
+	// status says what is installed, what is wanted and what is in the way.
+	// +optional
+	Status ClusterExtensionStatus `json:"status,omitzero"`
+}
+
+// ClusterExtensionList is a list of ClusterExtensions.
+//
+// +kubebuilder:object:root=true
+type ClusterExtensionList struct {
+	metav1.TypeMeta `json:",inline"`
+	metav1.ListMeta `json:"metadata,omitempty"`
+
+	Items []ClusterExtension `json:"items"`
+}
+
+// ClusterExtensionSpec is the desired state of an extension.
+type ClusterExtensionSpec struct {
+	// namespace receives the bundle's namespaced objects. It must exist, and cannot be changed.
+	// +kubebuilder:validation:MaxLength=63
+	// +kubebuilder:validation:XValidation:rule="self == oldSelf",message="namespace is immutable"
+	// +kubebuilder:validation:XValidation:rule="self.matches('^[a-z0-9]([-a-z0-9]*[a-z0-9])?$')",message="namespace must be a valid DNS1123 label"
+	Namespace string `json:"namespace"`
+	// serviceAccount, in spec.namespace, is impersonated to change the extension's objects.
+	// Without it the controller's own rights are used, which are those of cluster-admin.
+	// +optional
+	ServiceAccount *ServiceAccountReference `json:"serviceAccount,omitempty"`
+	// source selects the bundle.
+	Source SourceConfig `json:"source"`
+	// install holds the checks that come before a change.
+	// +optional
+	Install *ClusterExtensionInstallConfig `json:"install,omitempty"`
+	// config adapts the bundle's objects.
+	// +optional
+	Config *ClusterExtensionConfig `json:"config,omitempty"`
+	// progressDeadlineMinutes is how long a new release may take to become available before
+	// Progressing says ProgressDeadlineExceeded. Unset means no deadline.
+	// +kubebuilder:validation:Minimum=10
+	// +kubebuilder:validation:Maximum=720
+	// +optional
+	ProgressDeadlineMinutes int32 `json:"progressDeadlineMinutes,omitempty"`
+	// suspend stops every change to the cluster, repair and uninstall included. Status is still reported.
+	// +optional
+	Suspend bool `json:"suspend,omitempty"`
+	// upgrade controls when and how upgrades happen.
+	// +optional
+	Upgrade UpgradeConfig `json:"upgrade,omitzero"`
+	// uninstall controls what deleting the extension deletes.
+	// +optional
+	Uninstall UninstallConfig `json:"uninstall,omitzero"`
+}
+
+// ServiceAccountReference names a ServiceAccount in the extension's namespace.
+type ServiceAccountReference struct {
+	// name can be removed later, but not changed.
+	// +kubebuilder:validation:MaxLength=253
+	// +kubebuilder:validation:XValidation:rule="self == oldSelf || size(self) == 0 || size(oldSelf) == 0",message="name is immutable; it can only be removed"
+	// +kubebuilder:validation:XValidation:rule="size(self) == 0 || self.matches('^[a-z0-9]([-a-z0-9]*[a-z0-9])?([.][a-z0-9]([-a-z0-9]*[a-z0-9])?)*$')",message="name must be a valid DNS1123 subdomain"
+	// +optional
+	Name string `json:"name,omitempty"`
+}
+
+// SourceTypeCatalog is the one value of spec.source.sourceType.
+const SourceTypeCatalog = "Catalog"
+
+// SourceConfig says where a bundle comes from.
+//
+// +kubebuilder:validation:XValidation:rule="has(self.catalog) == (has(self.sourceType) && self.sourceType == 'Catalog')",message="catalog is required when sourceType is Catalog, and forbidden otherwise"
+type SourceConfig struct {
+	// sourceType is Catalog.
+	// +kubebuilder:validation:Enum=Catalog
+	SourceType string `json:"sourceType"`
+	// catalog selects a bundle from the cluster's catalogs.
+	// +optional
+	Catalog *CatalogFilter `json:"catalog,omitempty"`
+}
+
+// CatalogFilter narrows the bundles of the cluster's catalogs. The highest version that is left is installed.
+type CatalogFilter struct {
+	// packageName is the package to install. It cannot be changed.
+	// +kubebuilder:validation:MaxLength=253
+	// +kubebuilder:validation:XValidation:rule="self == oldSelf",message="packageName is immutable"
+	// +kubebuilder:validation:XValidation:rule="self.matches('^[a-z0-9]([-a-z0-9]*[a-z0-9])?([.][a-z0-9]([-a-z0-9]*[a-z0-9])?)*$')",message="packageName must be a valid DNS1123 subdomain"
+	PackageName string `json:"packageName"`
+	// version is a version, such as 1.2.3, or a range, such as ">=1.2, <2" or "1.2.x". Unset means any.
+	// The exact version of an earlier release rolls back to that release.
+	// +kubebuilder:validation:MaxLength=64
+	// +kubebuilder:validation:XValidation:rule="size(self) == 0 || self.matches('^ *(=|!=|>|<|>=|=>|<=|=<|~|~>|\\\\^)? *v?(0|[1-9][0-9]*|[xX*])([.](0|[1-9][0-9]*|[xX*])){0,2}(-[0-9A-Za-z-]+([.][0-9A-Za-z-]+)*)?([+][0-9A-Za-z-]+([.][0-9A-Za-z-]+)*)?(( +| *, *| *[|][|] *| +- +)(=|!=|>|<|>=|=>|<=|=<|~|~>|\\\\^)? *v?(0|[1-9][0-9]*|[xX*])([.](0|[1-9][0-9]*|[xX*])){0,2}(-[0-9A-Za-z-]+([.][0-9A-Za-z-]+)*)?([+][0-9A-Za-z-]+([.][0-9A-Za-z-]+)*)?)* *$')",message="invalid version expression: use a version such as 1.2.3, or a range such as >=1.2, <2"
+	// +optional
+	Version string `json:"version,omitempty"`
+	// channels keeps the bundles that are in one of these. None means every channel, not the default one.
+	// +kubebuilder:validation:MaxItems=256
+	// +kubebuilder:validation:items:MinLength=1
+	// +kubebuilder:validation:items:MaxLength=253
+	// +optional
+	Channels []string `json:"channels,omitempty"`
+	// selector keeps the ClusterCatalogs with these labels. None means all.
+	// +optional
+	Selector *metav1.LabelSelector `json:"selector,omitempty"`
+	// upgradeConstraintPolicy CatalogProvided follows the catalog's upgrade edges.
+	// SelfCertified goes to any version, downwards too.
+	// +kubebuilder:default=CatalogProvided
+	// +optional
+	UpgradeConstraintPolicy UpgradeConstraintPolicy `json:"upgradeConstraintPolicy,omitempty"`
+}
+
+// UpgradeConstraintPolicy says whether upgrade edges bind.
+//
+// +kubebuilder:validation:Enum=CatalogProvided;SelfCertified
+type UpgradeConstraintPolicy string
+
+// The upgrade constraint policies.
+const (
+	UpgradeConstraintPolicyCatalogProvided UpgradeConstraintPolicy = "CatalogProvided"
+	UpgradeConstraintPolicySelfCertified   UpgradeConstraintPolicy = "SelfCertified"
+)
+
+// ClusterExtensionInstallConfig holds the settings of an install or upgrade.
+//
+// +kubebuilder:validation:XValidation:rule="has(self.preflight)",message="preflight is required when install is specified"
+type ClusterExtensionInstallConfig struct {
+	// preflight configures the checks that come before a change.
+	// +optional
+	Preflight *PreflightConfig `json:"preflight,omitempty"`
+}
+
+// PreflightConfig configures the checks that come before a change.
+type PreflightConfig struct {
+	// crdUpgradeSafety guards the objects that users have stored.
+	CRDUpgradeSafety *CRDUpgradeSafetyPreflightConfig `json:"crdUpgradeSafety"`
+}
+
+// CRDUpgradeSafetyPreflightConfig configures the check of changed CRDs.
+type CRDUpgradeSafetyPreflightConfig struct {
+	// enforcement Strict refuses any change that could harm an object. StoredObjects refuses only
+	// when an existing object would become invalid or lose a field. None refuses nothing.
+	Enforcement CRDUpgradeSafetyEnforcement `json:"enforcement"`
+}
+
+// CRDUpgradeSafetyEnforcement is how strictly changed CRDs are checked.
+//
+// +kubebuilder:validation:Enum=Strict;StoredObjects;None
+type CRDUpgradeSafetyEnforcement string
+
+// The levels of CRD safety.
+const (
+	CRDUpgradeSafetyEnforcementStrict        CRDUpgradeSafetyEnforcement = "Strict"
+	CRDUpgradeSafetyEnforcementStoredObjects CRDUpgradeSafetyEnforcement = "StoredObjects"
+	CRDUpgradeSafetyEnforcementNone          CRDUpgradeSafetyEnforcement = "None"
+)
+
+// ClusterExtensionConfigType is the form in which a configuration is given.
+//
+// +kubebuilder:validation:Enum=Inline
+type ClusterExtensionConfigType string
+
+// ClusterExtensionConfigTypeInline is a configuration inside the resource.
+const ClusterExtensionConfigTypeInline ClusterExtensionConfigType = "Inline"
+
+// ClusterExtensionConfig adapts a bundle's objects.
+//
+// +kubebuilder:validation:XValidation:rule="has(self.inline) == (has(self.configType) && self.configType == 'Inline')",message="inline is required when configType is Inline, and forbidden otherwise"
+type ClusterExtensionConfig struct {
+	// configType is Inline.
+	ConfigType ClusterExtensionConfigType `json:"configType"`
+	// inline holds watchNamespace and deploymentConfig. It is checked against the bundle.
+	// +kubebuilder:validation:Type=object
+	// +kubebuilder:validation:MinProperties=1
+	// +optional
+	Inline *apiextensionsv1.JSON `json:"inline,omitempty"`
+}
+
+// UpgradeConfig controls when and how upgrades happen.
+type UpgradeConfig struct {
+	// approval Manual holds each upgrade, and shows it in status.plan. The default is Automatic.
+	// +optional
+	Approval UpgradeApproval `json:"approval,omitempty"`
+	// approvedVersion lets a held upgrade to exactly this version go ahead.
+	// +kubebuilder:validation:MaxLength=256
+	// +optional
+	ApprovedVersion string `json:"approvedVersion,omitempty"`
+	// path Stepwise walks the upgrade graph to a distant version, and waits for Available at each
+	// step. The default is Direct, which takes only a single edge into the version range.
+	// +optional
+	Path UpgradePath `json:"path,omitempty"`
+	// onFailure Rollback goes back to the last release that was available when a new version is not
+	// available by the progress deadline, or after 10 minutes if there is none. The default is Keep.
+	// +optional
+	OnFailure UpgradeFailurePolicy `json:"onFailure,omitempty"`
+}
+
+// UpgradeApproval says whether an upgrade waits for a person.
+//
+// +kubebuilder:validation:Enum=Automatic;Manual
+type UpgradeApproval string
+
+// The kinds of approval.
+const (
+	UpgradeApprovalAutomatic UpgradeApproval = "Automatic"
+	UpgradeApprovalManual    UpgradeApproval = "Manual"
+)
+
+// UpgradePath says how a distant version is reached.
+//
+// +kubebuilder:validation:Enum=Direct;Stepwise
+type UpgradePath string
+
+// The kinds of path.
+const (
+	UpgradePathDirect   UpgradePath = "Direct"
+	UpgradePathStepwise UpgradePath = "Stepwise"
+)
+
+// UpgradeFailurePolicy says what happens to a new version that does not become available.
+//
+// +kubebuilder:validation:Enum=Keep;Rollback
+type UpgradeFailurePolicy string
+
+// The failure policies.
+const (
+	UpgradeFailureKeep     UpgradeFailurePolicy = "Keep"
+	UpgradeFailureRollback UpgradeFailurePolicy = "Rollback"
+)
+
+// UninstallConfig controls what deleting an extension deletes.
+type UninstallConfig struct {
+	// crds KeepIfUsed, the default, keeps each CRD that still has users' objects. Keep keeps all.
+	// Delete deletes all, and with them every object of their kinds.
+	// +optional
+	CRDs CRDUninstallPolicy `json:"crds,omitempty"`
+}
+
+// CRDUninstallPolicy says what becomes of an extension's CRDs.
+//
+// +kubebuilder:validation:Enum=KeepIfUsed;Keep;Delete
+type CRDUninstallPolicy string
+
+// The uninstall policies for CRDs.
+const (
+	CRDUninstallKeepIfUsed CRDUninstallPolicy = "KeepIfUsed"
+	CRDUninstallKeep       CRDUninstallPolicy = "Keep"
+	CRDUninstallDelete     CRDUninstallPolicy = "Delete"
+)

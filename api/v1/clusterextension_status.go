@@ -1,0 +1,102 @@
+package v1
+
+import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+// ClusterExtensionStatus is the observed state of an extension. What could not be observed keeps its last value.
+type ClusterExtensionStatus struct {
+	// observedGeneration is the generation that this status is about.
+	// +optional
+	ObservedGeneration int64 `json:"observedGeneration,omitempty"`
+	// conditions are Installed, Progressing, Available, Ready and the four on deprecation.
+	// +listType=map
+	// +listMapKey=type
+	// +optional
+	Conditions []metav1.Condition `json:"conditions,omitempty"`
+	// install is what the deployed release record holds.
+	// +optional
+	Install *ClusterExtensionInstallStatus `json:"install,omitempty"`
+	// resolved is the target: the bundle that the spec leads to.
+	// +optional
+	Resolved *ResolvedBundle `json:"resolved,omitempty"`
+	// plan describes an upgrade that waits for approval.
+	// +optional
+	Plan *UpgradePlan `json:"plan,omitempty"`
+}
+
+// ClusterExtensionInstallStatus is what is installed.
+type ClusterExtensionInstallStatus struct {
+	// bundle is the installed bundle.
+	Bundle BundleMetadata `json:"bundle"`
+}
+
+// BundleMetadata identifies a bundle.
+type BundleMetadata struct {
+	// name is the bundle's name in its catalog.
+	Name string `json:"name"`
+	// version is the bundle's semantic version.
+	Version string `json:"version"`
+	// release tells apart bundles of the same version.
+	// +optional
+	Release string `json:"release,omitempty"`
+}
+
+// ResolvedBundle is a bundle and where it comes from.
+type ResolvedBundle struct {
+	// bundle is the target.
+	Bundle BundleMetadata `json:"bundle"`
+	// catalog names the ClusterCatalog that supplies it. It is empty for a bundle from a release record.
+	// +optional
+	Catalog string `json:"catalog,omitempty"`
+}
+
+// UpgradePlan is what an upgrade would change. Each list holds at most 50 entries.
+type UpgradePlan struct {
+	// bundle is the bundle to approve, by setting spec.upgrade.approvedVersion to its version.
+	Bundle BundleMetadata `json:"bundle"`
+	// added names the objects that would be created.
+	// +kubebuilder:validation:MaxItems=50
+	// +optional
+	Added []string `json:"added,omitempty"`
+	// changed names the objects that would change.
+	// +kubebuilder:validation:MaxItems=50
+	// +optional
+	Changed []string `json:"changed,omitempty"`
+	// removed names the objects that would be deleted. A CRD that has objects is kept.
+	// +kubebuilder:validation:MaxItems=50
+	// +optional
+	Removed []string `json:"removed,omitempty"`
+	// permissionsGained lists what the operator could newly do.
+	// +kubebuilder:validation:MaxItems=50
+	// +optional
+	PermissionsGained []string `json:"permissionsGained,omitempty"`
+	// permissionsLost lists what the operator could no longer do.
+	// +kubebuilder:validation:MaxItems=50
+	// +optional
+	PermissionsLost []string `json:"permissionsLost,omitempty"`
+	// imagesAdded lists the container images that would newly run.
+	// +kubebuilder:validation:MaxItems=50
+	// +optional
+	ImagesAdded []string `json:"imagesAdded,omitempty"`
+	// imagesRemoved lists the container images that would no longer run.
+	// +kubebuilder:validation:MaxItems=50
+	// +optional
+	ImagesRemoved []string `json:"imagesRemoved,omitempty"`
+	// crds gives the safety verdict on each CRD that would change.
+	// +kubebuilder:validation:MaxItems=50
+	// +optional
+	CRDs []CRDVerdict `json:"crds,omitempty"`
+	// omitted counts the entries that did not fit. "chandler plan" shows them all.
+	// +optional
+	Omitted int32 `json:"omitted,omitempty"`
+}
+
+// CRDVerdict says whether a change to a CRD passes the extension's CRD safety check.
+type CRDVerdict struct {
+	// name is the CRD's name.
+	Name string `json:"name"`
+	// safe is false if the check would refuse the upgrade.
+	Safe bool `json:"safe"`
+	// message says why it would.
+	// +optional
+	Message string `json:"message,omitempty"`
+}

@@ -1,0 +1,545 @@
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  annotations:
+    controller-gen.kubebuilder.io/version: v0.23.0
+  name: clusterextensions.olm.operatorframework.io
+spec:
+  group: olm.operatorframework.io
+  names:
+    kind: ClusterExtension
+    listKind: ClusterExtensionList
+    plural: clusterextensions
+    singular: clusterextension
+  scope: Cluster
+  versions:
+  - additionalPrinterColumns:
+    - jsonPath: .status.install.bundle.name
+      name: Installed Bundle
+      type: string
+    - jsonPath: .status.install.bundle.version
+      name: Version
+      type: string
+    - jsonPath: .status.conditions[?(@.type=="Installed")].status
+      name: Installed
+      type: string
+    - jsonPath: .status.conditions[?(@.type=="Progressing")].status
+      name: Progressing
+      type: string
+    - jsonPath: .metadata.creationTimestamp
+      name: Age
+      type: date
+    - jsonPath: .status.conditions[?(@.type=="Ready")].status
+      name: Ready
+      priority: 1
+      type: string
+    - jsonPath: .status.resolved.bundle.version
+      name: Target
+      priority: 1
+      type: string
+    - jsonPath: .status.conditions[?(@.type=="Progressing")].reason
+      name: Reason
+      priority: 1
+      type: string
+    name: v1
+    schema:
+      openAPIV3Schema:
+        description: ClusterExtension installs one package from the cluster's catalogs,
+          and keeps it repaired and up to date.
+        properties:
+          apiVersion:
+            description: |-
+              APIVersion defines the versioned schema of this representation of an object.
+              Servers should convert recognized schemas to the latest internal value, and
+              may reject unrecognized values.
+              More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#resources
+            type: string
+          kind:
+            description: |-
+              Kind is a string value representing the REST resource this object represents.
+              Servers may infer this from the endpoint the client submits requests to.
+              Cannot be updated.
+              In CamelCase.
+              More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#types-kinds
+            type: string
+          metadata:
+            type: object
+          spec:
+            description: spec says what to install, and how.
+            properties:
+              config:
+                description: config adapts the bundle's objects.
+                properties:
+                  configType:
+                    description: configType is Inline.
+                    enum:
+                    - Inline
+                    type: string
+                  inline:
+                    description: inline holds watchNamespace and deploymentConfig.
+                      It is checked against the bundle.
+                    minProperties: 1
+                    type: object
+                    x-kubernetes-preserve-unknown-fields: true
+                required:
+                - configType
+                type: object
+                x-kubernetes-validations:
+                - message: inline is required when configType is Inline, and forbidden
+                    otherwise
+                  rule: has(self.inline) == (has(self.configType) && self.configType
+                    == 'Inline')
+              install:
+                description: install holds the checks that come before a change.
+                properties:
+                  preflight:
+                    description: preflight configures the checks that come before
+                      a change.
+                    properties:
+                      crdUpgradeSafety:
+                        description: crdUpgradeSafety guards the objects that users
+                          have stored.
+                        properties:
+                          enforcement:
+                            description: |-
+                              enforcement Strict refuses any change that could harm an object. StoredObjects refuses only
+                              when an existing object would become invalid or lose a field. None refuses nothing.
+                            enum:
+                            - Strict
+                            - StoredObjects
+                            - None
+                            type: string
+                        required:
+                        - enforcement
+                        type: object
+                    required:
+                    - crdUpgradeSafety
+                    type: object
+                type: object
+                x-kubernetes-validations:
+                - message: preflight is required when install is specified
+                  rule: has(self.preflight)
+              namespace:
+                description: namespace receives the bundle's namespaced objects. It
+                  must exist, and cannot be changed.
+                maxLength: 63
+                type: string
+                x-kubernetes-validations:
+                - message: namespace is immutable
+                  rule: self == oldSelf
+                - message: namespace must be a valid DNS1123 label
+                  rule: self.matches('^[a-z0-9]([-a-z0-9]*[a-z0-9])?$')
+              progressDeadlineMinutes:
+                description: |-
+                  progressDeadlineMinutes is how long a new release may take to become available before
+                  Progressing says ProgressDeadlineExceeded. Unset means no deadline.
+                format: int32
+                maximum: 720
+                minimum: 10
+                type: integer
+              serviceAccount:
+                description: |-
+                  serviceAccount, in spec.namespace, is impersonated to change the extension's objects.
+                  Without it the controller's own rights are used, which are those of cluster-admin.
+                properties:
+                  name:
+                    description: name can be removed later, but not changed.
+                    maxLength: 253
+                    type: string
+                    x-kubernetes-validations:
+                    - message: name is immutable; it can only be removed
+                      rule: self == oldSelf || size(self) == 0 || size(oldSelf) ==
+                        0
+                    - message: name must be a valid DNS1123 subdomain
+                      rule: size(self) == 0 || self.matches('^[a-z0-9]([-a-z0-9]*[a-z0-9])?([.][a-z0-9]([-a-z0-9]*[a-z0-9])?)*$')
+                type: object
+              source:
+                description: source selects the bundle.
+                properties:
+                  catalog:
+                    description: catalog selects a bundle from the cluster's catalogs.
+                    properties:
+                      channels:
+                        description: channels keeps the bundles that are in one of
+                          these. None means every channel, not the default one.
+                        items:
+                          maxLength: 253
+                          minLength: 1
+                          type: string
+                        maxItems: 256
+                        type: array
+                      packageName:
+                        description: packageName is the package to install. It cannot
+                          be changed.
+                        maxLength: 253
+                        type: string
+                        x-kubernetes-validations:
+                        - message: packageName is immutable
+                          rule: self == oldSelf
+                        - message: packageName must be a valid DNS1123 subdomain
+                          rule: self.matches('^[a-z0-9]([-a-z0-9]*[a-z0-9])?([.][a-z0-9]([-a-z0-9]*[a-z0-9])?)*$')
+                      selector:
+                        description: selector keeps the ClusterCatalogs with these
+                          labels. None means all.
+                        properties:
+                          matchExpressions:
+                            description: matchExpressions is a list of label selector
+                              requirements. The requirements are ANDed.
+                            items:
+                              description: |-
+                                A label selector requirement is a selector that contains values, a key, and an operator that
+                                relates the key and values.
+                              properties:
+                                key:
+                                  description: key is the label key that the selector
+                                    applies to.
+                                  type: string
+                                operator:
+                                  description: |-
+                                    operator represents a key's relationship to a set of values.
+                                    Valid operators are In, NotIn, Exists and DoesNotExist.
+                                  type: string
+                                values:
+                                  description: |-
+                                    values is an array of string values. If the operator is In or NotIn,
+                                    the values array must be non-empty. If the operator is Exists or DoesNotExist,
+                                    the values array must be empty. This array is replaced during a strategic
+                                    merge patch.
+                                  items:
+                                    type: string
+                                  type: array
+                                  x-kubernetes-list-type: atomic
+                              required:
+                              - key
+                              - operator
+                              type: object
+                            type: array
+                            x-kubernetes-list-type: atomic
+                          matchLabels:
+                            additionalProperties:
+                              type: string
+                            description: |-
+                              matchLabels is a map of {key,value} pairs. A single {key,value} in the matchLabels
+                              map is equivalent to an element of matchExpressions, whose key field is "key", the
+                              operator is "In", and the values array contains only "value". The requirements are ANDed.
+                            type: object
+                        type: object
+                        x-kubernetes-map-type: atomic
+                      upgradeConstraintPolicy:
+                        default: CatalogProvided
+                        description: |-
+                          upgradeConstraintPolicy CatalogProvided follows the catalog's upgrade edges.
+                          SelfCertified goes to any version, downwards too.
+                        enum:
+                        - CatalogProvided
+                        - SelfCertified
+                        type: string
+                      version:
+                        description: |-
+                          version is a version, such as 1.2.3, or a range, such as ">=1.2, <2" or "1.2.x". Unset means any.
+                          The exact version of an earlier release rolls back to that release.
+                        maxLength: 64
+                        type: string
+                        x-kubernetes-validations:
+                        - message: 'invalid version expression: use a version such
+                            as 1.2.3, or a range such as >=1.2, <2'
+                          rule: size(self) == 0 || self.matches('^ *(=|!=|>|<|>=|=>|<=|=<|~|~>|\\^)?
+                            *v?(0|[1-9][0-9]*|[xX*])([.](0|[1-9][0-9]*|[xX*])){0,2}(-[0-9A-Za-z-]+([.][0-9A-Za-z-]+)*)?([+][0-9A-Za-z-]+([.][0-9A-Za-z-]+)*)?((
+                            +| *, *| *[|][|] *| +- +)(=|!=|>|<|>=|=>|<=|=<|~|~>|\\^)?
+                            *v?(0|[1-9][0-9]*|[xX*])([.](0|[1-9][0-9]*|[xX*])){0,2}(-[0-9A-Za-z-]+([.][0-9A-Za-z-]+)*)?([+][0-9A-Za-z-]+([.][0-9A-Za-z-]+)*)?)*
+                            *$')
+                    required:
+                    - packageName
+                    type: object
+                  sourceType:
+                    description: sourceType is Catalog.
+                    enum:
+                    - Catalog
+                    type: string
+                required:
+                - sourceType
+                type: object
+                x-kubernetes-validations:
+                - message: catalog is required when sourceType is Catalog, and forbidden
+                    otherwise
+                  rule: has(self.catalog) == (has(self.sourceType) && self.sourceType
+                    == 'Catalog')
+              suspend:
+                description: suspend stops every change to the cluster, repair and
+                  uninstall included. Status is still reported.
+                type: boolean
+              uninstall:
+                description: uninstall controls what deleting the extension deletes.
+                properties:
+                  crds:
+                    description: |-
+                      crds KeepIfUsed, the default, keeps each CRD that still has users' objects. Keep keeps all.
+                      Delete deletes all, and with them every object of their kinds.
+                    enum:
+                    - KeepIfUsed
+                    - Keep
+                    - Delete
+                    type: string
+                type: object
+              upgrade:
+                description: upgrade controls when and how upgrades happen.
+                properties:
+                  approval:
+                    description: approval Manual holds each upgrade, and shows it
+                      in status.plan. The default is Automatic.
+                    enum:
+                    - Automatic
+                    - Manual
+                    type: string
+                  approvedVersion:
+                    description: approvedVersion lets a held upgrade to exactly this
+                      version go ahead.
+                    maxLength: 256
+                    type: string
+                  onFailure:
+                    description: |-
+                      onFailure Rollback goes back to the last release that was available when a new version is not
+                      available by the progress deadline, or after 10 minutes if there is none. The default is Keep.
+                    enum:
+                    - Keep
+                    - Rollback
+                    type: string
+                  path:
+                    description: |-
+                      path Stepwise walks the upgrade graph to a distant version, and waits for Available at each
+                      step. The default is Direct, which takes only a single edge into the version range.
+                    enum:
+                    - Direct
+                    - Stepwise
+                    type: string
+                type: object
+            required:
+            - namespace
+            - source
+            type: object
+          status:
+            description: status says what is installed, what is wanted and what is
+              in the way.
+            properties:
+              conditions:
+                description: conditions are Installed, Progressing, Available, Ready
+                  and the four on deprecation.
+                items:
+                  description: Condition contains details for one aspect of the current
+                    state of this API Resource.
+                  properties:
+                    lastTransitionTime:
+                      description: |-
+                        lastTransitionTime is the last time the condition transitioned from one status to another.
+                        This should be when the underlying condition changed.  If that is not known, then using the time when the API field changed is acceptable.
+                      format: date-time
+                      type: string
+                    message:
+                      description: |-
+                        message is a human readable message indicating details about the transition.
+                        This may be an empty string.
+                      maxLength: 32768
+                      type: string
+                    observedGeneration:
+                      description: |-
+                        observedGeneration represents the .metadata.generation that the condition was set based upon.
+                        For instance, if .metadata.generation is currently 12, but the .status.conditions[x].observedGeneration is 9, the condition is out of date
+                        with respect to the current state of the instance.
+                      format: int64
+                      minimum: 0
+                      type: integer
+                    reason:
+                      description: |-
+                        reason contains a programmatic identifier indicating the reason for the condition's last transition.
+                        Producers of specific condition types may define expected values and meanings for this field,
+                        and whether the values are considered a guaranteed API.
+                        The value should be a CamelCase string.
+                        This field may not be empty.
+                      maxLength: 1024
+                      minLength: 1
+                      pattern: ^[A-Za-z]([A-Za-z0-9_,:]*[A-Za-z0-9_])?$
+                      type: string
+                    status:
+                      description: status of the condition, one of True, False, Unknown.
+                      enum:
+                      - "True"
+                      - "False"
+                      - Unknown
+                      type: string
+                    type:
+                      description: type of condition in CamelCase or in foo.example.com/CamelCase.
+                      maxLength: 316
+                      pattern: ^([a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?(([A-Za-z0-9][-A-Za-z0-9_.]*)?[A-Za-z0-9])$
+                      type: string
+                  required:
+                  - lastTransitionTime
+                  - message
+                  - reason
+                  - status
+                  - type
+                  type: object
+                type: array
+                x-kubernetes-list-map-keys:
+                - type
+                x-kubernetes-list-type: map
+              install:
+                description: install is what the deployed release record holds.
+                properties:
+                  bundle:
+                    description: bundle is the installed bundle.
+                    properties:
+                      name:
+                        description: name is the bundle's name in its catalog.
+                        type: string
+                      release:
+                        description: release tells apart bundles of the same version.
+                        type: string
+                      version:
+                        description: version is the bundle's semantic version.
+                        type: string
+                    required:
+                    - name
+                    - version
+                    type: object
+                required:
+                - bundle
+                type: object
+              observedGeneration:
+                description: observedGeneration is the generation that this status
+                  is about.
+                format: int64
+                type: integer
+              plan:
+                description: plan describes an upgrade that waits for approval.
+                properties:
+                  added:
+                    description: added names the objects that would be created.
+                    items:
+                      type: string
+                    maxItems: 50
+                    type: array
+                  bundle:
+                    description: bundle is the bundle to approve, by setting spec.upgrade.approvedVersion
+                      to its version.
+                    properties:
+                      name:
+                        description: name is the bundle's name in its catalog.
+                        type: string
+                      release:
+                        description: release tells apart bundles of the same version.
+                        type: string
+                      version:
+                        description: version is the bundle's semantic version.
+                        type: string
+                    required:
+                    - name
+                    - version
+                    type: object
+                  changed:
+                    description: changed names the objects that would change.
+                    items:
+                      type: string
+                    maxItems: 50
+                    type: array
+                  crds:
+                    description: crds gives the safety verdict on each CRD that would
+                      change.
+                    items:
+                      description: CRDVerdict says whether a change to a CRD passes
+                        the extension's CRD safety check.
+                      properties:
+                        message:
+                          description: message says why it would.
+                          type: string
+                        name:
+                          description: name is the CRD's name.
+                          type: string
+                        safe:
+                          description: safe is false if the check would refuse the
+                            upgrade.
+                          type: boolean
+                      required:
+                      - name
+                      - safe
+                      type: object
+                    maxItems: 50
+                    type: array
+                  imagesAdded:
+                    description: imagesAdded lists the container images that would
+                      newly run.
+                    items:
+                      type: string
+                    maxItems: 50
+                    type: array
+                  imagesRemoved:
+                    description: imagesRemoved lists the container images that would
+                      no longer run.
+                    items:
+                      type: string
+                    maxItems: 50
+                    type: array
+                  omitted:
+                    description: omitted counts the entries that did not fit. "chandler
+                      plan" shows them all.
+                    format: int32
+                    type: integer
+                  permissionsGained:
+                    description: permissionsGained lists what the operator could newly
+                      do.
+                    items:
+                      type: string
+                    maxItems: 50
+                    type: array
+                  permissionsLost:
+                    description: permissionsLost lists what the operator could no
+                      longer do.
+                    items:
+                      type: string
+                    maxItems: 50
+                    type: array
+                  removed:
+                    description: removed names the objects that would be deleted.
+                      A CRD that has objects is kept.
+                    items:
+                      type: string
+                    maxItems: 50
+                    type: array
+                required:
+                - bundle
+                type: object
+              resolved:
+                description: 'resolved is the target: the bundle that the spec leads
+                  to.'
+                properties:
+                  bundle:
+                    description: bundle is the target.
+                    properties:
+                      name:
+                        description: name is the bundle's name in its catalog.
+                        type: string
+                      release:
+                        description: release tells apart bundles of the same version.
+                        type: string
+                      version:
+                        description: version is the bundle's semantic version.
+                        type: string
+                    required:
+                    - name
+                    - version
+                    type: object
+                  catalog:
+                    description: catalog names the ClusterCatalog that supplies it.
+                      It is empty for a bundle from a release record.
+                    type: string
+                required:
+                - bundle
+                type: object
+            type: object
+        required:
+        - spec
+        type: object
+    served: true
+    storage: true
+    subresources:
+      status: {}
