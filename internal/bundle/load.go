@@ -1,0 +1,210 @@
+// Package bundle reads registry+v1 operator bundles and turns them into the objects to apply.
+// It talks to no cluster and no registry.
+package bundle
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"path"
+	"reflect"
+	"slices"
+	"strings"
+
+	"github.com/operator-framework/api/pkg/operators/v1alpha1"
+	"go.yaml.in/yaml/v3"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"github.com/chandler-olm/chandler/internal/fbc"
+)
+
+// Bundle is one version of an operator. Render does not change it, so it can be shared.
+type Bundle struct {
+	Package string
+	// Channels and DefaultChannel may be empty: only building a catalog needs them.
+	Channels       []string
+	DefaultChannel string
+	CSV            v1alpha1.ClusterServiceVersion
+	// Manifests holds every object but the CSV, in the order of the files.
+	Manifests []Manifest
+	// Properties holds the CSV's olm.properties annotation, and then metadata/properties.yaml.
+	Properties []fbc.Property
+	// Dependencies holds metadata/dependencies.yaml in the form that catalogs use.
+	Dependencies []fbc.Property
+	// Warnings names what was left out, and why.
+	Warnings []string
+
+	csvSource string
+}
+
+// Manifest is an object that a bundle ships.
+type Manifest struct {
+	Object *unstructured.Unstructured
+	// Source is the file and line, for messages.
+	Source string
+}
+
+// Load reads the bundle whose manifests/ and metadata/ folders are at the root of files.
+func Load(files fs.FS) (*Bundle, error) {
+	b := &Bundle{}
+	if err := b.loadAnnotations(files); err != nil {
+		return nil, err
+	}
+	if err := b.loadManifests(files); err != nil {
+		return nil, err
+	}
+	if err := b.loadProperties(files); err != nil {
+		return nil, err
+	}
+	b.loadDependencies(files)
+	return b, nil
+}
+
+func (b *Bundle) warn(format string, args ...any) {
+	b.Warnings = append(b.Warnings, fmt.Sprintf(format, args...))
+}
+
+func (b *Bundle) loadManifests(files fs.FS) error {
+	if _, err := fs.Stat(files, "manifests"); errors.Is(err, fs.ErrNotExist) {
+		return errors.New("the bundle has no manifests folder")
+	}
+	err := fs.WalkDir(files, "manifests", func(name string, entry fs.DirEntry, err error) error {
+		switch {
+		case err != nil:
+			return err
+		case entry.IsDir() && isLeftover(entry.Name()):
+			return fs.SkipDir
+		case entry.IsDir() || isLeftover(entry.Name()):
+			return nil
+		}
+		documents, err := readDocuments(files, name)
+		if !hasDataExtension(name) && (err != nil || !slices.ContainsFunc(documents, hasKind)) {
+			b.warn("%s is not a manifest, and is left out", name)
+			return nil
+		}
+		if err != nil {
+			return err
+		}
+		if err := b.addDocuments(name, documents); err != nil {
+			return fmt.Errorf("%s: %w", name, err)
+		}
+		return nil
+	})
+	if err == nil && b.csvSource == "" {
+		return errors.New("the manifests folder has no ClusterServiceVersion")
+	}
+	return err
+}
+
+// isLeftover recognises what editors, file managers and build tools leave beside manifests.
+func isLeftover(name string) bool {
+	name = strings.ToLower(name)
+	return strings.HasPrefix(name, ".") || strings.HasSuffix(name, "~") || name == "__macosx" ||
+		strings.TrimSuffix(name, path.Ext(name)) == "kustomization" ||
+		slices.Contains([]string{".bak", ".old", ".orig", ".rej", ".swp", ".tmp"}, path.Ext(name))
+}
+
+var dataExtensions = []string{".yaml", ".yml", ".json"}
+
+func hasDataExtension(name string) bool {
+	return slices.Contains(dataExtensions, strings.ToLower(path.Ext(name)))
+}
+
+func hasKind(document *yaml.Node) bool { return lookup(document, "kind") != nil }
+
+func readDocuments(files fs.FS, name string) ([]*yaml.Node, error) {
+	content, err := fs.ReadFile(files, name)
+	if err != nil {
+		return nil, err
+	}
+	documents, err := parseDocuments(content)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", name, err)
+	}
+	return documents, nil
+}
+
+func (b *Bundle) addDocuments(file string, documents []*yaml.Node) error {
+	for _, document := range documents {
+		kind := textOf(lookup(document, "kind"))
+		items := lookup(document, "items")
+		var err error
+		switch {
+		case document.Kind == yaml.SequenceNode:
+			err = b.addDocuments(file, document.Content)
+		case strings.HasSuffix(kind, "List") && items != nil && items.Kind == yaml.SequenceNode:
+			err = b.addDocuments(file, items.Content)
+		case document.Kind == yaml.MappingNode && len(document.Content) == 0:
+		case kind == "":
+			err = fmt.Errorf("line %d: this is not a Kubernetes object: it has no kind", document.Line)
+		case textOf(lookup(document, "metadata", "name")) == "":
+			err = fmt.Errorf("line %d: the %s has no metadata.name", document.Line, kind)
+		case kind == csvKind:
+			err = b.addCSV(file, document)
+		default:
+			err = b.addManifest(file, kind, document)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func sourceOf(file string, document *yaml.Node) string {
+	return fmt.Sprintf("%s: line %d", file, document.Line)
+}
+
+func (b *Bundle) addCSV(file string, document *yaml.Node) error {
+	if status := lookup(document, "status"); status != nil {
+		*status = yaml.Node{Kind: yaml.ScalarNode, Tag: nullTag}
+	}
+	keepAsText(lookup(document, "spec", "version"))
+	keepAsText(lookup(document, "spec", "release"))
+	var csv v1alpha1.ClusterServiceVersion
+	if err := decode(document, &csv, false); err != nil {
+		return err
+	}
+	if b.csvSource != "" && !reflect.DeepEqual(csv, b.CSV) {
+		return fmt.Errorf("line %d: a bundle has one ClusterServiceVersion, but there is another at %s", document.Line, b.csvSource)
+	}
+	b.CSV, b.csvSource = csv, sourceOf(file, document)
+	return nil
+}
+
+func (b *Bundle) addManifest(file, kind string, document *yaml.Node) error {
+	apiVersion := textOf(lookup(document, "apiVersion"))
+	if apiVersion == "" {
+		apiVersion = manifestKinds[kind].apiVersion
+	}
+	keepAsText(lookup(document, "metadata", "name"))
+	textMaps := [][]string{{"metadata", "labels"}, {"metadata", "annotations"}}
+	if apiVersion == "v1" {
+		textMaps = append(textMaps, []string{"data"}, []string{"stringData"}, []string{"spec", "selector"})
+	}
+	for _, keys := range textMaps {
+		for key, value := range entries(lookup(document, keys...)) {
+			if value.Kind != yaml.ScalarNode {
+				return fmt.Errorf("line %d: %s.%s must be a string", value.Line, strings.Join(keys, "."), key.Value)
+			}
+			if isNull(value) {
+				value.Tag, value.Value = stringTag, ""
+			}
+			keepAsText(value)
+		}
+	}
+
+	object := &unstructured.Unstructured{Object: valueOf(document).(map[string]any)}
+	object.SetAPIVersion(apiVersion)
+	object.SetKind(kind)
+	if object.GroupVersionKind().Version == "" && apiVersion != "" {
+		return fmt.Errorf("line %d: %q is not a valid apiVersion", document.Line, apiVersion)
+	}
+	// A manifest that was saved from a cluster has fields that only that cluster may write.
+	delete(object.Object, "status")
+	for _, field := range []string{"creationTimestamp", "managedFields", "resourceVersion", "uid"} {
+		unstructured.RemoveNestedField(object.Object, "metadata", field)
+	}
+	b.Manifests = append(b.Manifests, Manifest{Object: object, Source: sourceOf(file, document)})
+	return nil
+}

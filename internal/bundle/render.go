@@ -1,0 +1,109 @@
+package bundle
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/util/validation"
+)
+
+// Options says where and how a bundle is installed.
+type Options struct {
+	Namespace string
+	// Config is spec.config.inline as JSON, or nil.
+	Config []byte
+	// CertProvider defaults to CertBuiltin.
+	CertProvider CertProvider
+	// KeepDuplicates lists an object twice where the bundle ships one that is also generated, as
+	// OLM v1 does. Otherwise the two become one, which is what can be applied.
+	KeepDuplicates bool
+}
+
+// Render returns the objects that install b, sorted by kind and name. They share no memory with b.
+// A fault in options.Config is a *ConfigError.
+func Render(b *Bundle, options Options) ([]*unstructured.Unstructured, error) {
+	r, err := newRenderer(b, options)
+	if err != nil {
+		return nil, err
+	}
+	for _, step := range []func() error{r.addPermissions, r.addManifests, r.addDeployments, r.addWebhooks} {
+		if err := step(); err != nil {
+			return nil, err
+		}
+	}
+	if r.err != nil {
+		return nil, r.err
+	}
+	slices.SortStableFunc(r.items, func(a, b Manifest) int { return compareIdentity(a.Object, b.Object) })
+	return settleDuplicates(r.items, options.KeepDuplicates)
+}
+
+type renderer struct {
+	Options
+	bundle *Bundle
+	config config
+	// watched is empty when the operator watches all namespaces.
+	watched string
+	// items that were generated have no Source.
+	items []Manifest
+	err   error
+}
+
+func newRenderer(b *Bundle, options Options) (*renderer, error) {
+	options.CertProvider = cmp.Or(options.CertProvider, CertBuiltin)
+	if options.CertProvider != CertBuiltin && options.CertProvider != CertManager {
+		return nil, fmt.Errorf("the certificate provider must be %s or %s, not %q", CertBuiltin, CertManager, options.CertProvider)
+	}
+	if len(validation.IsDNS1123Label(options.Namespace)) > 0 {
+		return nil, fmt.Errorf("%q is not a valid name for a namespace", options.Namespace)
+	}
+	err := b.Validate()
+	if err != nil {
+		return nil, err
+	}
+	r := &renderer{Options: options, bundle: b}
+	if r.config, err = parseConfig(options.Config); err != nil {
+		return nil, err
+	}
+	r.watched, err = b.watchedNamespace(options.Namespace, r.config.WatchNamespace)
+	return r, err
+}
+
+func (r *renderer) named(name string) metav1.ObjectMeta {
+	return metav1.ObjectMeta{Name: name, Namespace: r.Namespace}
+}
+
+func (r *renderer) generate(apiVersion, kind string, typed runtime.Object) {
+	fields, err := runtime.DefaultUnstructuredConverter.ToUnstructured(typed)
+	if err != nil {
+		r.err = errors.Join(r.err, fmt.Errorf("encoding a %s: %w", kind, err))
+		return
+	}
+	delete(fields, "status")
+	r.addGenerated(apiVersion, kind, &unstructured.Unstructured{Object: fields})
+}
+
+func (r *renderer) addGenerated(apiVersion, kind string, object *unstructured.Unstructured) {
+	object.SetAPIVersion(apiVersion)
+	object.SetKind(kind)
+	r.items = append(r.items, Manifest{Object: object})
+}
+
+func (r *renderer) addManifests() error {
+	for _, manifest := range r.bundle.Manifests {
+		manifest.Object = manifest.Object.DeepCopy()
+		switch manifestKinds[manifest.Object.GetKind()].placement {
+		case inInstallNamespace:
+			manifest.Object.SetNamespace(r.Namespace)
+		case inNoNamespace:
+			manifest.Object.SetNamespace("")
+		}
+		r.items = append(r.items, manifest)
+	}
+	return nil
+}

@@ -1,0 +1,121 @@
+package bundle
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/operator-framework/api/pkg/operators/v1alpha1"
+	admissionv1 "k8s.io/api/admissionregistration/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/util/validation"
+)
+
+// Validate reports all that keeps the bundle from being installed, whatever the configuration.
+func (b *Bundle) Validate() error {
+	v := validator{bundle: b, crds: map[string]*unstructured.Unstructured{}}
+	v.checkManifests()
+	v.checkDeployments()
+	v.checkWebhooks()
+	return joinProblems(v.errs)
+}
+
+type validator struct {
+	bundle      *Bundle
+	crds        map[string]*unstructured.Unstructured
+	deployments []string
+	errs        []error
+}
+
+func (v *validator) fail(format string, args ...any) {
+	v.errs = append(v.errs, fmt.Errorf(format, args...))
+}
+
+func (v *validator) checkManifests() {
+	for _, manifest := range v.bundle.Manifests {
+		kind, name := manifest.Object.GetKind(), manifest.Object.GetName()
+		if _, allowed := manifestKinds[kind]; !allowed {
+			v.fail("%s: the kind %s (of %q) is not supported in a bundle", manifest.Source, kind, name)
+		}
+		if kind == crdKind {
+			v.crds[name] = manifest.Object
+		}
+	}
+	spec := &v.bundle.CSV.Spec
+	for _, owned := range spec.CustomResourceDefinitions.Owned {
+		if v.crds[owned.Name] == nil {
+			v.fail("the ClusterServiceVersion owns the CRD %q, which is not among the manifests", owned.Name)
+		}
+	}
+	for _, owned := range spec.APIServiceDefinitions.Owned {
+		v.fail("the ClusterServiceVersion owns the API service %s.%s, but apiservicedefinitions are not supported", owned.Version, owned.Group)
+	}
+}
+
+func (v *validator) checkDeployments() {
+	for _, deployment := range v.bundle.CSV.Spec.InstallStrategy.StrategySpec.DeploymentSpecs {
+		if problems := validation.IsDNS1123Subdomain(deployment.Name); len(problems) > 0 {
+			v.fail("the deployment name %q is not valid: %s", deployment.Name, problems[0])
+		}
+		v.deployments = append(v.deployments, deployment.Name)
+	}
+}
+
+func (v *validator) checkWebhooks() {
+	convertedBy := map[string]string{}
+	for _, webhook := range v.bundle.CSV.Spec.WebhookDefinitions {
+		name := webhook.GenerateName
+		if !slices.Contains(v.deployments, webhook.DeploymentName) {
+			v.fail("webhook %q names the deployment %q, which the bundle does not have", name, webhook.DeploymentName)
+		}
+		switch webhook.Type {
+		case v1alpha1.ValidatingAdmissionWebhook, v1alpha1.MutatingAdmissionWebhook:
+			if problems := validation.IsDNS1123Subdomain(webhookName(webhook)); len(problems) > 0 {
+				v.fail("the webhook name %q is not valid: %s", name, problems[0])
+			}
+			for _, rule := range webhook.Rules {
+				v.checkRule(name, rule.Rule)
+			}
+		case v1alpha1.ConversionWebhook:
+			for _, crd := range slices.Compact(slices.Sorted(slices.Values(webhook.ConversionCRDs))) {
+				if other, taken := convertedBy[crd]; taken {
+					v.fail("the webhooks %q and %q both convert the CRD %q", other, name, crd)
+				}
+				convertedBy[crd] = name
+				v.checkConversion(name, crd)
+			}
+		default:
+			v.fail("webhook %q has the unknown type %q", name, webhook.Type)
+		}
+	}
+}
+
+// checkRule refuses webhooks that could keep the admin from removing them.
+func (v *validator) checkRule(webhook string, rule admissionv1.Rule) {
+	for _, group := range rule.APIGroups {
+		switch group {
+		case "*", "olm.operatorframework.io":
+			v.fail("webhook %q may not match the API group %q", webhook, group)
+		case admissionv1.GroupName:
+			for _, resource := range rule.Resources {
+				if name := strings.ToLower(resource); strings.HasPrefix(name, "*") || strings.Contains(name, "webhookconfiguration") {
+					v.fail("webhook %q may not match webhook configurations (%q in %s)", webhook, resource, group)
+				}
+			}
+		}
+	}
+}
+
+func (v *validator) checkConversion(webhook, name string) {
+	crd := v.crds[name]
+	if crd == nil {
+		v.fail("webhook %q converts the CRD %q, which is not among the manifests", webhook, name)
+		return
+	}
+	if preserves, _, _ := unstructured.NestedBool(crd.Object, "spec", "preserveUnknownFields"); preserves {
+		v.fail("webhook %q converts the CRD %q, which must then not set spec.preserveUnknownFields", webhook, name)
+	}
+	if !slices.Contains(v.bundle.CSV.Spec.InstallModes, v1alpha1.InstallMode{Type: v1alpha1.InstallModeTypeAllNamespaces, Supported: true}) {
+		v.fail("conversion webhook %q needs the install mode AllNamespaces, which the bundle does not support", webhook)
+	}
+}
