@@ -1,0 +1,239 @@
+package image
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing/fstest"
+
+	"github.com/google/go-containerregistry/pkg/name"
+	v1 "github.com/google/go-containerregistry/pkg/v1"
+	"github.com/google/go-containerregistry/pkg/v1/remote"
+	"github.com/google/go-containerregistry/pkg/v1/remote/transport"
+)
+
+// CatalogLabel is the config label in which a catalog image names its directory.
+const CatalogLabel = "operators.operatorframework.io.index.configs.v1"
+
+const (
+	maxConfigBytes = 16 << 20
+	maxIndexDepth  = 4
+)
+
+// Resolve returns ref as repository@digest, with the repository as written, whichever mirror answered.
+// A reference that has a digest costs no request.
+func (c *Client) Resolve(ctx context.Context, ref string) (string, error) {
+	parsed, err := parseReference(ref)
+	if err != nil {
+		return "", err
+	}
+	digest := parsed.digest
+	if digest == "" {
+		err = c.fromAnySource(ctx, parsed, func(ref name.Reference, options ...remote.Option) error {
+			// HEAD does not count against rate limits, but some registries answer it badly, and it has no body for an error.
+			head, err := remote.Head(ref, options...)
+			if err == nil {
+				digest = head.Digest.String()
+				return nil
+			}
+			_, stalled := errors.AsType[stallError](err)
+			if answer, ok := errors.AsType[*transport.Error](err); stalled || (ok && answer.Temporary()) {
+				return err
+			}
+			manifest, err := remote.Get(ref, options...)
+			if err == nil {
+				digest = manifest.Digest.String()
+			}
+			return err
+		})
+	}
+	if err != nil {
+		return "", fmt.Errorf("resolving %s: %w", ref, err)
+	}
+	return parsed.written + "@" + digest, nil
+}
+
+// PullCatalog unpacks the image's labelled directory under scratchDir, which the caller removes when it
+// is done with the result. Links come out as plain files and directories.
+func (c *Client) PullCatalog(ctx context.Context, ref, scratchDir string) (fs.FS, error) {
+	work := filepath.Join(scratchDir, "image")
+	catalog := filepath.Join(work, "catalog")
+	blobPath := func(b blob) string { return filepath.Join(work, fmt.Sprintf("%d-%d", b.layer, b.index)) }
+
+	err := c.pull(ctx, ref, func(img v1.Image) error {
+		dir, err := catalogDir(img)
+		if err != nil {
+			return err
+		}
+		if err := errors.Join(os.RemoveAll(work), os.MkdirAll(catalog, 0o700)); err != nil {
+			return diskError(err)
+		}
+		result, err := unpack(img, []string{dir}, c.opts.MaxCatalogBytes, func(b blob, content io.Reader) error {
+			return writeFile(blobPath(b), content)
+		})
+		if err != nil {
+			return err
+		}
+		if len(result.dirs) == 0 {
+			return contentErrorf("the label %s names /%s, which is not a directory in the image", CatalogLabel, dir)
+		}
+		for name, b := range result.files {
+			local, err := filepath.Localize(strings.TrimPrefix(name, dir+"/"))
+			if err != nil {
+				return contentErrorf("the catalog has a file whose name cannot be stored")
+			}
+			if err := placeFile(blobPath(b), filepath.Join(catalog, local)); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+	if err != nil {
+		return nil, err
+	}
+	return os.DirFS(catalog), nil
+}
+
+// PullBundle returns the image's manifests and metadata directories, in memory.
+func (c *Client) PullBundle(ctx context.Context, ref string) (fs.FS, error) {
+	bundle := fstest.MapFS{}
+	err := c.pull(ctx, ref, func(img v1.Image) error {
+		contents := map[blob][]byte{}
+		result, err := unpack(img, []string{"manifests", "metadata"}, c.opts.MaxBundleBytes, func(b blob, content io.Reader) error {
+			contents[b] = make([]byte, b.size)
+			_, err := io.ReadFull(content, contents[b])
+			return err
+		})
+		if err != nil {
+			return err
+		}
+		for _, dir := range result.dirs {
+			bundle[dir] = &fstest.MapFile{Mode: fs.ModeDir | 0o555}
+		}
+		for name, b := range result.files {
+			bundle[name] = &fstest.MapFile{Data: contents[b], Mode: 0o444}
+		}
+		return nil
+	})
+	if err != nil {
+		return nil, err
+	}
+	return bundle, nil
+}
+
+func (c *Client) pull(ctx context.Context, ref string, read func(v1.Image) error) error {
+	parsed, err := parseReference(ref)
+	if err != nil {
+		return err
+	}
+	if err := c.fromAnySource(ctx, parsed, func(ref name.Reference, options ...remote.Option) error {
+		img, err := fetchImage(ref, options)
+		if err != nil {
+			return err
+		}
+		return read(img)
+	}); err != nil {
+		return fmt.Errorf("pulling %s: %w", ref, err)
+	}
+	return nil
+}
+
+func fetchImage(ref name.Reference, options []remote.Option) (v1.Image, error) {
+	for range maxIndexDepth {
+		manifest, err := remote.Get(ref, options...)
+		if err != nil {
+			return nil, err
+		}
+		if manifest.MediaType.IsSchema1() {
+			return nil, contentErrorf("the image has Docker's schema 1 format, which is not supported: build or copy it with a current tool")
+		}
+		if !manifest.MediaType.IsIndex() {
+			return manifest.Image()
+		}
+		index, err := v1.ParseIndexManifest(bytes.NewReader(manifest.Manifest))
+		if err != nil {
+			return nil, contentErrorf("the image's list of platforms is malformed: %w", err)
+		}
+		chosen, ok := choosePlatform(index.Manifests)
+		if !ok {
+			return nil, contentErrorf("the image's list of platforms holds no image")
+		}
+		ref = ref.Context().Digest(chosen.Digest.String())
+	}
+	return nil, contentErrorf("the image's lists of platforms are nested more than %d deep", maxIndexDepth)
+}
+
+// choosePlatform ignores this machine's platform. Nothing in the image is run, and replicas on different
+// hardware must read the same files.
+func choosePlatform(manifests []v1.Descriptor) (v1.Descriptor, bool) {
+	for _, fits := range []func(*v1.Platform) bool{
+		func(p *v1.Platform) bool { return p != nil && p.OS == "linux" && p.Architecture == "amd64" },
+		func(p *v1.Platform) bool { return p != nil && p.OS == "linux" },
+		func(p *v1.Platform) bool { return p == nil || p.OS != "unknown" }, // That marks an attestation.
+	} {
+		if i := slices.IndexFunc(manifests, func(d v1.Descriptor) bool { return fits(d.Platform) }); i >= 0 {
+			return manifests[i], true
+		}
+	}
+	return v1.Descriptor{}, false
+}
+
+func catalogDir(img v1.Image) (string, error) {
+	manifest, err := img.Manifest()
+	if err != nil {
+		return "", contentErrorf("the image's manifest is malformed: %w", err)
+	}
+	if size := manifest.Config.Size; size < 0 || size > maxConfigBytes {
+		return "", contentErrorf("the image's configuration is not within the limit of %d bytes", maxConfigBytes)
+	}
+	config, err := img.ConfigFile()
+	if err != nil {
+		return "", err
+	}
+	label := strings.TrimSpace(config.Config.Labels[CatalogLabel])
+	if label == "" {
+		return "", contentErrorf("it is not a catalog image: it lacks the label %s", CatalogLabel)
+	}
+	dir, err := entryPath(label)
+	if err != nil {
+		return "", contentErrorf("the label %s leads outside the image", CatalogLabel)
+	}
+	return dir, nil
+}
+
+func writeFile(path string, content io.Reader) error {
+	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o600)
+	if err != nil {
+		return diskError(err)
+	}
+	source := &stickyReader{Reader: content}
+	_, err = io.Copy(file, source)
+	err = errors.Join(err, file.Close())
+	if source.err != nil && !errors.Is(source.err, io.EOF) {
+		return source.err
+	}
+	return diskError(err)
+}
+
+// placeFile gives a blob one of its names, by a copy where the file system has no hard links.
+func placeFile(blobPath, path string) error {
+	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
+		return diskError(err)
+	}
+	if err := os.Link(blobPath, path); err == nil || errors.Is(err, fs.ErrExist) {
+		return diskError(err)
+	}
+	content, err := os.Open(blobPath)
+	if err != nil {
+		return diskError(err)
+	}
+	defer content.Close()
+	return writeFile(path, content)
+}
