@@ -1,0 +1,213 @@
+// Package manifest is the form in which an extension's objects are recorded, compared and applied.
+package manifest
+
+import (
+	"bytes"
+	"crypto/sha256"
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"io"
+	"maps"
+	"strings"
+
+	"github.com/go-json-experiment/json"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	utiljson "k8s.io/apimachinery/pkg/util/json"
+	"k8s.io/apimachinery/pkg/util/validation"
+	"k8s.io/apimachinery/pkg/util/yaml"
+
+	v1 "github.com/chandler-olm/chandler/api/v1"
+)
+
+// Entry is an object without its content: enough to find it, and to tell whether it has changed.
+type Entry struct {
+	Ref
+	Digest string
+}
+
+// Object is one object of a release. Nobody may change its content.
+type Object struct {
+	Entry
+	Content *unstructured.Unstructured
+	// JSON is the content on one line, with sorted keys.
+	JSON []byte
+}
+
+// Owner is the extension that objects belong to.
+type Owner struct {
+	Name      string
+	Namespace string
+}
+
+// Label is the value of the owner-name label.
+func (o Owner) Label() string { return Shorten(o.Name, validation.LabelValueMaxLength) }
+
+// Shorten cuts a name that is longer than limit, and ends it in a hash so that it stays unique.
+func Shorten(name string, limit int) string {
+	if len(name) <= limit {
+		return name
+	}
+	hash := Digest([]byte(name))[:12]
+	return strings.TrimRight(name[:limit-len(hash)-1], ".-") + "-" + hash
+}
+
+// Digest is a short hash of data.
+func Digest(data []byte) string {
+	sum := sha256.Sum256(data)
+	return hex.EncodeToString(sum[:16])
+}
+
+// New makes a release's object from a rendered or recorded one, which it does not change. It adds the
+// owner labels, settles the namespace, and drops what is not the installer's to set.
+func New(source *unstructured.Unstructured, owner Owner) (Object, error) {
+	content := ShallowCopy(source)
+	if content.GetKind() == "" || content.GetName() == "" {
+		return Object{}, fmt.Errorf("an object lacks a kind or a name: kind %q, name %q", content.GetKind(), content.GetName())
+	}
+	if _, err := schema.ParseGroupVersion(content.GetAPIVersion()); err != nil {
+		return Object{}, fmt.Errorf("%s %s: %w", content.GetKind(), content.GetName(), err)
+	}
+	dropForeignFields(content)
+	switch {
+	case clusterScoped(content.GroupVersionKind().GroupKind()):
+		content.SetNamespace("")
+	case content.GetNamespace() == "":
+		content.SetNamespace(owner.Namespace)
+	}
+	SetMeta(content, "labels", v1.OwnerKindLabel, v1.ClusterExtensionKind)
+	SetMeta(content, "labels", v1.OwnerNameLabel, owner.Label())
+
+	ref := Ref{APIVersion: content.GetAPIVersion(), Kind: content.GetKind(), Namespace: content.GetNamespace(), Name: content.GetName()}
+	data, err := json.Marshal(content.Object, json.Deterministic(true))
+	if err != nil {
+		return Object{}, fmt.Errorf("encoding %s: %w", ref, err)
+	}
+	return Object{Entry: Entry{Ref: ref, Digest: Digest(data)}, Content: content, JSON: data}, nil
+}
+
+// NewAll calls New for each object.
+func NewAll(sources []*unstructured.Unstructured, owner Owner) ([]Object, error) {
+	objects := make([]Object, len(sources))
+	for i, source := range sources {
+		var err error
+		if objects[i], err = New(source, owner); err != nil {
+			return nil, err
+		}
+	}
+	return objects, nil
+}
+
+// ShallowCopy copies an object far enough that its top-level and metadata keys can be set. A CRD's
+// schema is too large to copy for the sake of a label.
+func ShallowCopy(source *unstructured.Unstructured) *unstructured.Unstructured {
+	content := maps.Clone(source.Object)
+	if metadata, ok := content["metadata"].(map[string]any); ok {
+		content["metadata"] = maps.Clone(metadata)
+	}
+	return &unstructured.Unstructured{Object: content}
+}
+
+// SetMeta sets one of the "labels" or "annotations" of a shallow copy.
+func SetMeta(object *unstructured.Unstructured, field, key, value string) {
+	metadata := object.Object["metadata"].(map[string]any)
+	values := map[string]any{}
+	if old, ok := metadata[field].(map[string]any); ok {
+		maps.Copy(values, old)
+	}
+	values[key] = value
+	metadata[field] = values
+}
+
+// Format writes objects as a release record holds them: one JSON object a line.
+func Format(objects []Object) string {
+	var text strings.Builder
+	for _, object := range objects {
+		text.Write(object.JSON)
+		text.WriteByte('\n')
+	}
+	return text.String()
+}
+
+// Parse reads a record's manifest. Multi-document YAML is read too, because that is what Helm writes
+// when nothing rewrites its output.
+func Parse(text string, owner Owner) ([]Object, error) {
+	var sources []*unstructured.Unstructured
+	decoder := yaml.NewYAMLOrJSONDecoder(strings.NewReader(text), 4096)
+	for {
+		var document rawDocument
+		if err := decoder.Decode(&document); errors.Is(err, io.EOF) {
+			return NewAll(sources, owner)
+		} else if err != nil {
+			return nil, fmt.Errorf("object %d of the manifest: %w", len(sources)+1, err)
+		}
+		if document.object != nil {
+			sources = append(sources, document.object)
+		}
+	}
+}
+
+// rawDocument decodes with Kubernetes' rules for numbers, and lets an empty document pass.
+type rawDocument struct{ object *unstructured.Unstructured }
+
+func (d *rawDocument) UnmarshalJSON(data []byte) error {
+	if bytes.Equal(data, []byte("null")) {
+		return nil
+	}
+	d.object = &unstructured.Unstructured{}
+	return utiljson.Unmarshal(data, &d.object.Object)
+}
+
+// Entries drops the content of objects.
+func Entries(objects []Object) []Entry {
+	entries := make([]Entry, len(objects))
+	for i, object := range objects {
+		entries[i] = object.Entry
+	}
+	return entries
+}
+
+// Contents returns the content of objects.
+func Contents(objects []Object) []*unstructured.Unstructured {
+	contents := make([]*unstructured.Unstructured, len(objects))
+	for i, object := range objects {
+		contents[i] = object.Content
+	}
+	return contents
+}
+
+// Find returns the entry of the same object as ref.
+func Find(entries []Entry, ref Ref) (Entry, bool) {
+	id := ref.ID()
+	for _, entry := range entries {
+		if entry.Name == ref.Name && entry.ID() == id {
+			return entry, true
+		}
+	}
+	return Entry{}, false
+}
+
+// Refs returns the names of entries.
+func Refs(entries []Entry) []Ref {
+	refs := make([]Ref, len(entries))
+	for i, entry := range entries {
+		refs[i] = entry.Ref
+	}
+	return refs
+}
+
+// Subtract returns each object of refs, once, unless it is among others.
+func Subtract(refs []Ref, others ...Ref) []Ref {
+	seen := make(map[ID]bool, len(others))
+	for _, other := range others {
+		seen[other.ID()] = true
+	}
+	var rest []Ref
+	for _, ref := range refs {
+		if id := ref.ID(); !seen[id] {
+			seen[id], rest = true, append(rest, ref)
+		}
+	}
+	return rest
+}

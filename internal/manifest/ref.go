@@ -1,0 +1,59 @@
+package manifest
+
+import "k8s.io/apimachinery/pkg/runtime/schema"
+
+// Kinds that are treated in a way of their own.
+var (
+	CRDKind        = schema.GroupKind{Group: "apiextensions.k8s.io", Kind: "CustomResourceDefinition"}
+	DeploymentKind = schema.GroupKind{Group: "apps", Kind: "Deployment"}
+	ServiceKind    = schema.GroupKind{Kind: "Service"}
+)
+
+// API groups that are treated in a way of their own.
+const (
+	RBACGroup    = "rbac.authorization.k8s.io"
+	WebhookGroup = "admissionregistration.k8s.io"
+)
+
+// Ref names an object, and the version of its API to reach it by.
+type Ref struct {
+	APIVersion string `json:"apiVersion"`
+	Kind       string `json:"kind"`
+	Namespace  string `json:"namespace,omitempty"`
+	Name       string `json:"name"`
+}
+
+// ID identifies an object whatever the version of its API.
+type ID struct {
+	schema.GroupKind
+	Namespace, Name string
+}
+
+// ID returns the identity of the object.
+func (r Ref) ID() ID { return ID{r.GVK().GroupKind(), r.Namespace, r.Name} }
+
+// GVK returns the object's group, version and kind.
+func (r Ref) GVK() schema.GroupVersionKind { return schema.FromAPIVersionAndKind(r.APIVersion, r.Kind) }
+
+// Is reports whether the object is of this kind.
+func (r Ref) Is(kind schema.GroupKind) bool { return r.Kind == kind.Kind && r.GVK().Group == kind.Group }
+
+// String names the object for people.
+func (r Ref) String() string {
+	if r.Namespace == "" {
+		return r.Kind + " " + r.Name
+	}
+	return r.Kind + " " + r.Namespace + "/" + r.Name
+}
+
+// clusterScoped knows the kinds that a bundle may hold. OLM v1 records some of them with a namespace,
+// which must not make them count as other objects.
+func clusterScoped(kind schema.GroupKind) bool {
+	switch kind.Group {
+	case CRDKind.Group, WebhookGroup, "scheduling.k8s.io", "console.openshift.io":
+		return true
+	case RBACGroup:
+		return kind.Kind == "ClusterRole" || kind.Kind == "ClusterRoleBinding"
+	}
+	return false
+}
