@@ -44,11 +44,12 @@ func TestMain(m *testing.M) {
 	if err != nil {
 		log.Fatal(err)
 	}
-	defer plane.Stop()
-	if err := connect(plane); err != nil {
-		log.Panic(err)
+	if err = connect(plane); err == nil {
+		m.Run()
 	}
-	m.Run()
+	if err := errors.Join(err, plane.Stop()); err != nil {
+		log.Fatal(err)
+	}
 }
 
 func connect(plane *sandbox.ControlPlane) error {

@@ -64,7 +64,7 @@ func TestEveryResultIsReadTheSameWayByAllHelpers(t *testing.T) {
 }
 
 func TestTheDeprecatedRequeueFieldIsUnderstood(t *testing.T) {
-	old := &ctrl.Result{Requeue: true} //nolint:staticcheck // It is what this test is about.
+	old := &ctrl.Result{Requeue: true}
 	assert.True(t, subreconciler.ShouldRequeue(old, nil))
 	result, err := subreconciler.Evaluate(old, errBoom)
 	assert.Zero(t, result)
