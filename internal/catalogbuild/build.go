@@ -34,6 +34,28 @@ type Summary struct {
 	Warnings []string
 }
 
+// String reads like "3 bundles of 2 packages (1 upgrade edge added by version order)".
+func (s Summary) String() string {
+	count := func(n int, noun string) string {
+		if n != 1 {
+			noun += "s"
+		}
+		return fmt.Sprintf("%d %s", n, noun)
+	}
+	text := count(s.Bundles, "bundle") + " of " + count(len(s.Packages), "package")
+	var notes []string
+	if s.Linked > 0 {
+		notes = append(notes, count(s.Linked, "upgrade edge")+" added by version order")
+	}
+	if len(s.Skipped) > 0 {
+		notes = append(notes, count(len(s.Skipped), "bundle")+" skipped")
+	}
+	if len(notes) > 0 {
+		text += " (" + strings.Join(notes, ", ") + ")"
+	}
+	return text
+}
+
 // Build writes outDir/<package>/catalog.json for each package among the bundles, and leaves other
 // files alone. A broken bundle is skipped, so that it does not cost the others; it is an error only
 // if no bundle is left. imageFor names a bundle's image, and is called for one bundle at a time.

@@ -47,6 +47,9 @@ func Check(ctx context.Context, mode Mode, live, next *apiextensionsv1.CustomRes
 		refusal.Impact, _ = assess(ctx, live, next, stored)
 		return cmp.Or[error](ctx.Err(), refusal)
 	case StoredObjects:
+		if planned := readings(live, next); len(refusal.Changes) == 0 && len(planned) == 1 && len(planned[0].targets) == 0 {
+			return nil
+		}
 		var err error
 		if refusal.Impact, err = assess(ctx, live, next, stored); err != nil {
 			return fmt.Errorf("checking the stored objects of CRD %s: %w", live.Name, err)

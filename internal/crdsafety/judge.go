@@ -38,8 +38,8 @@ func newJudge(live, next *definition, reading reading) judge {
 	return j
 }
 
-// harm says what the new schemas would do to the object, or is empty. It names fields and rules but
-// no values, because the message goes where more people can read it than can read the object.
+// harm says what the new schemas would do to the object, or is empty. It gives fields and the messages
+// of rules but quotes no value, because more people can read a condition than can read the object.
 func (j judge) harm(ctx context.Context, object *unstructured.Unstructured) (string, error) {
 	for _, compile := range j.after {
 		after, err := compile()

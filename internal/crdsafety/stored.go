@@ -49,18 +49,16 @@ func NewLister(client dynamic.Interface, live *apiextensionsv1.CustomResourceDef
 	}
 }
 
-// readableVersion prefers the storage version, whose objects need no conversion webhook.
-func readableVersion(crd *definition) (string, error) {
+// primaryVersion is the best one to read objects through: the storage version if it is served, since
+// that needs no conversion webhook. It is empty if no version is served.
+func primaryVersion(crd *definition) string {
 	name := ""
 	for _, version := range crd.Spec.Versions {
 		if version.Served && (version.Storage || name == "") {
 			name = version.Name
 		}
 	}
-	if name == "" {
-		return "", errors.New("it serves no version through which to read them")
-	}
-	return name, nil
+	return name
 }
 
 // reading is one listing of the objects, and the versions of the new CRD that they must fit.
@@ -70,7 +68,8 @@ type reading struct {
 }
 
 // readings plans the fewest listings that show all harm. The first is of the primary version.
-func readings(live, next *definition, primary string) []reading {
+func readings(live, next *definition) []reading {
+	primary := primaryVersion(live)
 	all := []reading{{version: primary}}
 	oldStorage, newStorage := storageVersion(live), storageVersion(next)
 	changed := func(from, to string) bool {
@@ -96,9 +95,8 @@ func readings(live, next *definition, primary string) []reading {
 
 // assess finds the objects that next would harm.
 func assess(ctx context.Context, live, next *definition, stored Lister) (*Impact, error) {
-	primary, err := readableVersion(live)
-	if err != nil {
-		return nil, err
+	if primaryVersion(live) == "" {
+		return nil, errors.New("it serves no version through which to read them")
 	}
 	if stored == nil {
 		return nil, errors.New("there is no cluster to read them from")
@@ -112,7 +110,7 @@ func assess(ctx context.Context, live, next *definition, stored Lister) (*Impact
 	}
 
 	impact, harms := &Impact{}, map[string]string{}
-	for i, reading := range readings(live, next, primary) {
+	for i, reading := range readings(live, next) {
 		if i > 0 && (impact.Stored == 0 || harmToAll != "") {
 			break
 		}
