@@ -1,0 +1,189 @@
+package cli
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"regexp"
+	"slices"
+	"strings"
+	"unicode"
+
+	"github.com/spf13/cobra"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"sigs.k8s.io/yaml"
+
+	"github.com/chandler-olm/chandler/internal/bundle"
+	"github.com/chandler-olm/chandler/internal/catalogbuild"
+	"github.com/chandler-olm/chandler/internal/image"
+)
+
+func init() { commands = append(commands, newRenderCommand) }
+
+type renderFlags struct {
+	namespace, watchNamespace, configFile, certProvider, output string
+}
+
+func newRenderCommand() *cobra.Command {
+	var flags renderFlags
+	cmd := &cobra.Command{
+		Use:   "render BUNDLE --namespace NS",
+		Short: "Print the objects that a bundle installs",
+		Long: `Print the objects that a bundle installs. BUNDLE is a folder or an image. No cluster is needed.
+
+The built-in certificate provider leaves its TLS Secrets empty here: the controller fills them as it
+applies them.`,
+		Example: `  chandler render ./bundle --namespace operators
+  chandler render ./bundle -n operators --watch-namespace shop --config config.yaml -o json`,
+		Args: cobra.ExactArgs(1),
+		RunE: func(cmd *cobra.Command, args []string) error { return flags.run(cmd, args[0]) },
+	}
+	cmd.Flags().StringVarP(&flags.namespace, "namespace", "n", "", "the namespace to install into (required)")
+	cmd.Flags().StringVar(&flags.watchNamespace, "watch-namespace", "", "the namespace that the operator watches; overrides the one in --config")
+	cmd.Flags().StringVar(&flags.configFile, "config", "", "a YAML or JSON `file` that holds spec.config.inline, or - for standard input")
+	cmd.Flags().StringVar(&flags.certProvider, "cert-provider", string(bundle.CertBuiltin), "who issues webhook certificates: builtin or cert-manager")
+	cmd.Flags().StringVarP(&flags.output, "output", "o", "yaml", "yaml, or json for a v1 List")
+	_ = cmd.MarkFlagRequired("namespace")
+	for flag, values := range map[string][]string{"cert-provider": {"builtin", "cert-manager"}, "output": {"yaml", "json"}} {
+		_ = cmd.RegisterFlagCompletionFunc(flag, cobra.FixedCompletions(values, cobra.ShellCompDirectiveNoFileComp))
+	}
+	return cmd
+}
+
+func (f *renderFlags) run(cmd *cobra.Command, source string) error {
+	provider := bundle.CertProvider(f.certProvider)
+	if provider != bundle.CertBuiltin && provider != bundle.CertManager {
+		return exitError{exitUsage, fmt.Errorf("--cert-provider must be builtin or cert-manager, not %q", provider)}
+	}
+	if f.output != "yaml" && f.output != "json" {
+		return exitError{exitUsage, fmt.Errorf("--output must be yaml or json, not %q", f.output)}
+	}
+	config, err := f.config(cmd.InOrStdin())
+	if err != nil {
+		return err
+	}
+	files, err := openBundleSource(cmd.Context(), source)
+	if err != nil {
+		return err
+	}
+	b, err := bundle.Load(files)
+	if err != nil {
+		return fmt.Errorf("reading %s: %w", source, err)
+	}
+	objects, err := bundle.Render(b, bundle.Options{Namespace: f.namespace, Config: config, CertProvider: provider, KeepDuplicates: true})
+	if err != nil {
+		return fmt.Errorf("rendering %s: %w", source, err)
+	}
+	for _, warning := range slices.Concat(b.Warnings, bundle.DescribeDuplicates(objects)) {
+		fmt.Fprintln(cmd.ErrOrStderr(), "Warning:", printable(warning))
+	}
+	if f.output == "json" {
+		return writeRenderedList(cmd.OutOrStdout(), objects)
+	}
+	return writeRenderedYAML(cmd.OutOrStdout(), objects)
+}
+
+func (f *renderFlags) config(stdin io.Reader) ([]byte, error) {
+	var content []byte
+	var err error
+	switch f.configFile {
+	case "":
+	case "-":
+		content, err = io.ReadAll(stdin)
+	default:
+		content, err = os.ReadFile(f.configFile)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("reading --config: %w", err)
+	}
+	config, err := bundle.ReadConfig(content)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", f.configFile, err)
+	}
+	if f.watchNamespace != "" {
+		config["watchNamespace"] = f.watchNamespace
+	}
+	return json.Marshal(config)
+}
+
+// bundleImagePattern wants a host and a tag or digest, so that a mistyped folder never reaches a registry.
+var bundleImagePattern = regexp.MustCompile(`^(localhost|[\w\[][^/]*[.:][^/]+)/.+:[^/]+$`)
+
+func openBundleSource(ctx context.Context, source string) (fs.FS, error) {
+	info, err := os.Stat(source)
+	switch {
+	case errors.Is(err, fs.ErrNotExist) && bundleImagePattern.MatchString(source):
+		client, err := image.NewClient(image.Options{})
+		if err != nil {
+			return nil, err
+		}
+		defer client.Close()
+		return client.PullBundle(ctx, source)
+	case errors.Is(err, fs.ErrNotExist):
+		return nil, fmt.Errorf("there is no folder %s, and an image needs a host and a tag or digest", source)
+	case err != nil:
+		return nil, err
+	case !info.IsDir():
+		return nil, fmt.Errorf("%s is a file: name the bundle's folder, which holds manifests/ and metadata/", source)
+	}
+	dirs, err := catalogbuild.Find(source)
+	if err != nil {
+		return nil, err
+	}
+	if len(dirs) > 1 {
+		return nil, fmt.Errorf("%s holds %d bundles: name one, such as %s", source, len(dirs), dirs[len(dirs)-1])
+	}
+	return os.DirFS(dirs[0]), nil
+}
+
+func writeRenderedList(out io.Writer, objects []*unstructured.Unstructured) error {
+	items := make([]map[string]any, len(objects))
+	for i, object := range objects {
+		items[i] = object.Object
+	}
+	var text strings.Builder
+	encoder := json.NewEncoder(&text)
+	encoder.SetEscapeHTML(false)
+	encoder.SetIndent("", "  ")
+	if err := encoder.Encode(map[string]any{"apiVersion": "v1", "kind": "List", "items": items}); err != nil {
+		return err
+	}
+	_, err := io.WriteString(out, escapeControlsInJSON(text.String()))
+	return err
+}
+
+// escapeControlsInJSON keeps what could steer a terminal away from it, without changing the data.
+func escapeControlsInJSON(text string) string {
+	var escaped strings.Builder
+	escaped.Grow(len(text))
+	for _, r := range text {
+		if r > '~' && (unicode.IsControl(r) || unicode.Is(unicode.Bidi_Control, r)) {
+			fmt.Fprintf(&escaped, `\u%04x`, r)
+		} else {
+			escaped.WriteRune(r)
+		}
+	}
+	return escaped.String()
+}
+
+// writeRenderedYAML can print bundles' text as it is, since YAML escapes control characters.
+func writeRenderedYAML(out io.Writer, objects []*unstructured.Unstructured) error {
+	for _, object := range objects {
+		// The library reads the JSON as YAML, which allows some control characters only as escapes.
+		encoded, err := json.Marshal(object.Object)
+		if err == nil {
+			encoded, err = yaml.JSONToYAML([]byte(escapeControlsInJSON(string(encoded))))
+		}
+		if err != nil {
+			return fmt.Errorf("writing %s %s: %w", object.GetKind(), object.GetName(), err)
+		}
+		if _, err := fmt.Fprintf(out, "---\n%s", encoded); err != nil {
+			return err
+		}
+	}
+	return nil
+}
