@@ -1,0 +1,56 @@
+package fbc
+
+import "fmt"
+
+// Position is a place in a catalog's folder. Line counts from 1, and is 0 for a file as a whole.
+type Position struct {
+	File string
+	Line int
+}
+
+func (p Position) String() string {
+	if p.Line == 0 {
+		return p.File
+	}
+	return fmt.Sprintf("%s:%d", p.File, p.Line)
+}
+
+// Finding is something said about a place in a catalog. As an error, it is why the catalog does not load.
+type Finding struct {
+	Position Position
+	Message  string
+}
+
+func (f *Finding) Error() string { return f.Position.String() + ": " + f.Message }
+
+func findingf(at Position, format string, args ...any) *Finding {
+	return &Finding{at, fmt.Sprintf(format, args...)}
+}
+
+// maxWarnings bounds the memory of a catalog in which every object has something to warn of.
+const maxWarnings = 1000
+
+// Warnings collects findings up to a limit, and counts the rest.
+type Warnings struct {
+	lines   []string
+	omitted int
+}
+
+// Add records findings.
+func (w *Warnings) Add(findings ...*Finding) {
+	for _, finding := range findings {
+		if len(w.lines) < maxWarnings {
+			w.lines = append(w.lines, finding.Error())
+		} else {
+			w.omitted++
+		}
+	}
+}
+
+// Lines returns one line for each finding, in the order they came.
+func (w *Warnings) Lines() []string {
+	if w.omitted > 0 {
+		return append(w.lines[:maxWarnings:maxWarnings], fmt.Sprintf("and %d more warnings", w.omitted))
+	}
+	return w.lines
+}

@@ -1,0 +1,115 @@
+package rawjson
+
+import (
+	"bytes"
+	"slices"
+)
+
+// Outline says where the large values near the top of a document end, so that a reader can step over
+// them. Each element holds a start in its upper half and an end in its lower, in rising order.
+type Outline []uint64
+
+const (
+	// outlineDepth reaches the value of a bundle's property.
+	outlineDepth = 3
+	// Smaller values are scanned about as fast as they are looked up.
+	outlineMinBytes = 256
+)
+
+// NewOutline scans a document of less than 4 GiB.
+func NewOutline(data []byte) Outline {
+	var (
+		outline Outline
+		open    [outlineDepth + 1]int
+		depth   int
+	)
+	note := func(start, end int) {
+		if end-start >= outlineMinBytes {
+			outline = append(outline, uint64(start)<<32|uint64(end))
+		}
+	}
+	for at := 0; at < len(data); at++ {
+		switch data[at] {
+		case '"':
+			end := StringEnd(data, at)
+			if end < 0 {
+				return nil
+			}
+			if depth <= outlineDepth {
+				note(at, end)
+			}
+			at = end - 1
+		case '{', '[':
+			if depth <= outlineDepth {
+				open[depth] = at
+			}
+			depth++
+		case '}', ']':
+			if depth--; depth < 0 {
+				return nil
+			} else if depth > 0 && depth <= outlineDepth {
+				note(open[depth], at+1)
+			}
+		}
+	}
+	slices.Sort(outline)
+	return slices.Clip(outline)
+}
+
+// end returns the end of the value at start, or 0 if the outline does not have it.
+func (o Outline) end(start int) int {
+	i, _ := slices.BinarySearch(o, uint64(start)<<32)
+	if i < len(o) && int(o[i]>>32) == start {
+		return int(uint32(o[i]))
+	}
+	return 0
+}
+
+// StringEnd returns the offset after the string whose opening quote is at start, or -1 if data ends first.
+func StringEnd(data []byte, start int) int {
+	for at := start + 1; ; {
+		next := bytes.IndexByte(data[at:], '"')
+		if next < 0 {
+			return -1
+		}
+		quote := at + next
+		before := quote - 1
+		for before > start && data[before] == '\\' {
+			before--
+		}
+		if at = quote + 1; (quote-before)%2 == 1 {
+			return at
+		}
+	}
+}
+
+func valueEnd(data []byte, start int) int {
+	depth := 0
+	for at := start; at < len(data); at++ {
+		switch data[at] {
+		case '"':
+			end := StringEnd(data, at)
+			if end < 0 {
+				return len(data)
+			}
+			if depth == 0 {
+				return end
+			}
+			at = end - 1
+		case '{', '[':
+			depth++
+		case '}', ']':
+			if depth == 0 {
+				return at
+			}
+			if depth--; depth == 0 {
+				return at + 1
+			}
+		case ',':
+			if depth == 0 {
+				return at
+			}
+		}
+	}
+	return len(data)
+}
