@@ -1,0 +1,114 @@
+package catalog
+
+import (
+	"context"
+	"slices"
+	"strings"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	olmv1 "github.com/chandler-olm/chandler/api/v1"
+)
+
+const (
+	// The API allows 32,768 bytes, but nobody reads that much in `kubectl describe`.
+	maxMessageBytes = 8192
+	maxEventBytes   = 1024
+)
+
+// summarize is the only place that sets a catalog's status. What is not known yet keeps its last value.
+func summarize(catalog *olmv1.ClusterCatalog, s state, stepErr error, externalURL string, now time.Time) olmv1.ClusterCatalogStatus {
+	status := *catalog.Status.DeepCopy()
+	if !s.active || catalog.DeletionTimestamp != nil {
+		return status
+	}
+	set := func(kind string, value metav1.ConditionStatus, reason, message string) {
+		meta.SetStatusCondition(&status.Conditions, metav1.Condition{
+			Type: kind, Status: value, Reason: reason, Message: bounded(message, maxMessageBytes),
+			ObservedGeneration: catalog.Generation, LastTransitionTime: metav1.NewTime(now),
+		})
+	}
+
+	previous := meta.FindStatusCondition(status.Conditions, olmv1.TypeProgressing)
+	switch causes := messages(s.targetErr, s.recordedErr, stepErr); {
+	case len(causes) > 0:
+		set(olmv1.TypeProgressing, metav1.ConditionTrue, olmv1.ReasonRetrying, strings.Join(causes, "\n"))
+	case !wanted(catalog):
+		set(olmv1.TypeProgressing, metav1.ConditionTrue, olmv1.ReasonSucceeded, "The catalog is unavailable, as its spec asks.")
+	case s.loaded:
+		set(olmv1.TypeProgressing, metav1.ConditionTrue, olmv1.ReasonSucceeded, strings.Join(append([]string{"Loaded " + s.target + "."}, s.notes...), " "))
+	case s.slow && (previous == nil || previous.ObservedGeneration != catalog.Generation):
+		set(olmv1.TypeProgressing, metav1.ConditionTrue, olmv1.ReasonRollingOut, "Loading "+specRef(catalog)+".")
+	default:
+		return status
+	}
+
+	if s.loaded && (s.target != recordedRef(catalog) || status.LastUnpacked == nil) {
+		status.ResolvedSource = &olmv1.ResolvedCatalogSource{Type: olmv1.SourceTypeImage, Image: &olmv1.ResolvedImageSource{Ref: s.target}}
+		status.LastUnpacked = new(metav1.NewTime(now))
+	}
+	switch {
+	case !wanted(catalog):
+		status.ResolvedSource, status.URLs, status.LastUnpacked = nil, nil, nil
+		set(olmv1.TypeServing, metav1.ConditionFalse, olmv1.ReasonUserSpecifiedUnavailable, "spec.availabilityMode is Unavailable.")
+	case s.serving:
+		status.URLs = &olmv1.ClusterCatalogURLs{Base: externalURL + "/catalogs/" + catalog.Name}
+		set(olmv1.TypeServing, metav1.ConditionTrue, olmv1.ReasonAvailable, "Serving the image in status.resolvedSource.")
+	case status.ResolvedSource == nil:
+		set(olmv1.TypeServing, metav1.ConditionFalse, olmv1.ReasonUnavailable, "No image has loaded yet.")
+	case s.recordedErr != nil:
+		// The digest stays, because it is what every process goes on trying to load.
+		set(olmv1.TypeServing, metav1.ConditionFalse, olmv1.ReasonUnavailable, "The image in status.resolvedSource is not cached, and cannot be loaded.")
+	}
+	return status
+}
+
+func messages(errs ...error) []string {
+	var texts []string
+	for _, err := range errs {
+		if err != nil {
+			texts = append(texts, bounded(err.Error(), maxMessageBytes/len(errs)))
+		}
+	}
+	return slices.Compact(texts)
+}
+
+// bounded returns valid UTF-8, or the server would store another text and the status would never settle.
+func bounded(text string, limit int) string {
+	const ellipsis = "…"
+	if text = strings.ToValidUTF8(text, "?"); len(text) <= limit {
+		return text
+	}
+	return strings.ToValidUTF8(text[:limit-len(ellipsis)], "") + ellipsis
+}
+
+// transition names the one Event that a change of status deserves. The reason is empty for none.
+func transition(before, after *olmv1.ClusterCatalog) (kind, reason, note string) {
+	condition := func(catalog *olmv1.ClusterCatalog, kind string) metav1.Condition {
+		if found := meta.FindStatusCondition(catalog.Status.Conditions, kind); found != nil {
+			return *found
+		}
+		return metav1.Condition{}
+	}
+	was, is := condition(before, olmv1.TypeProgressing), condition(after, olmv1.TypeProgressing)
+	switch serving := condition(after, olmv1.TypeServing); {
+	case is.Reason == olmv1.ReasonRetrying && is.Message != was.Message:
+		return corev1.EventTypeWarning, "LoadFailed", is.Message
+	case serving.Reason == olmv1.ReasonUserSpecifiedUnavailable && condition(before, olmv1.TypeServing).Reason != serving.Reason:
+		return corev1.EventTypeNormal, "MadeUnavailable", "The catalog is neither served nor used to resolve."
+	case recordedRef(after) != "" && recordedRef(after) != recordedRef(before):
+		return corev1.EventTypeNormal, "Loaded", "Serving " + recordedRef(after) + "."
+	case was.Reason == olmv1.ReasonRetrying && is.Reason == olmv1.ReasonSucceeded:
+		return corev1.EventTypeNormal, "Recovered", is.Message
+	}
+	return "", "", ""
+}
+
+func (c *Controller) recordEvent(_ context.Context, before, after *olmv1.ClusterCatalog) {
+	if kind, reason, note := transition(before, after); reason != "" {
+		c.recorder.Eventf(after, nil, kind, reason, "Load", "%s", bounded(note, maxEventBytes))
+	}
+}
