@@ -1,0 +1,138 @@
+---
+apiVersion: v1
+kind: ServiceAccount
+metadata:
+  name: chandler-catalog
+  namespace: olmv1-system
+  labels: {app.kubernetes.io/name: chandler, app.kubernetes.io/component: catalog}
+---
+# RBAC cannot limit a write to some fields. Without this policy, the catalog role could point a catalog
+# at an image of its choice, and the extension role would install what that offers.
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  name: chandler-catalog
+  labels: {app.kubernetes.io/name: chandler, app.kubernetes.io/component: catalog}
+spec:
+  failurePolicy: Fail
+  matchConstraints:
+    resourceRules:
+      - apiGroups: [olm.operatorframework.io]
+        apiVersions: [v1]
+        operations: [UPDATE]
+        resources: [clustercatalogs, clustercatalogs/status]
+  matchConditions:
+    - name: by-the-catalog-role
+      expression: request.userInfo.username == 'system:serviceaccount:olmv1-system:chandler-catalog'
+  variables:
+    - {name: nameLabel, expression: "'olm.operatorframework.io/metadata.name'"}
+    - {name: labels, expression: "object.metadata.?labels.orValue({})"}
+    - {name: oldLabels, expression: "oldObject.metadata.?labels.orValue({})"}
+    - {name: wanted, expression: "object.spec.source.image.ref"}
+    - {name: recorded, expression: "object.?status.?resolvedSource.?image.?ref.orValue('')"}
+    - {name: repository, expression: "variables.recorded.split('@')[0]"}
+  validations:
+    - message: the catalog role may not change a catalog's spec or owners
+      expression: >-
+        object.spec == oldObject.spec &&
+        object.metadata.?ownerReferences.orValue([]) == oldObject.metadata.?ownerReferences.orValue([])
+    - message: the catalog role may set only the name label, and only to the name
+      expression: >-
+        variables.oldLabels.all(key, key in variables.labels) &&
+        variables.labels.all(key,
+          (key in variables.oldLabels && variables.labels[key] == variables.oldLabels[key]) ||
+          (key == variables.nameLabel && variables.labels[key] == object.metadata.name))
+    - message: the catalog role may record only a digest of the image that the spec names
+      expression: >-
+        variables.recorded in ['', oldObject.?status.?resolvedSource.?image.?ref.orValue('')] || (
+          (variables.wanted.startsWith(variables.repository + ':') || variables.wanted.startsWith(variables.repository + '@')) &&
+          !variables.wanted.substring(size(variables.repository)).contains('/') &&
+          (!variables.wanted.contains('@') || variables.wanted.split('@')[1] == variables.recorded.split('@')[1]))
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  name: chandler-catalog
+  labels: {app.kubernetes.io/name: chandler, app.kubernetes.io/component: catalog}
+spec:
+  policyName: chandler-catalog
+  validationActions: [Deny]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: chandler-catalog
+  labels: {app.kubernetes.io/name: chandler, app.kubernetes.io/component: catalog}
+rules:
+  - apiGroups: [olm.operatorframework.io]
+    resources: [clustercatalogs]
+    verbs: [get, list, watch, patch]
+  - apiGroups: [olm.operatorframework.io]
+    resources: [clustercatalogs/status]
+    verbs: [update]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: chandler-catalog
+  labels: {app.kubernetes.io/name: chandler, app.kubernetes.io/component: catalog}
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: chandler-catalog}
+subjects:
+  - {kind: ServiceAccount, name: chandler-catalog, namespace: olmv1-system}
+---
+# The release records are Secrets in this namespace, so Secrets are readable only by name. None can be
+# created either, since a new Secret can ask for another ServiceAccount's token.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: chandler-catalog
+  namespace: olmv1-system
+  labels: {app.kubernetes.io/name: chandler, app.kubernetes.io/component: catalog}
+rules:
+  - apiGroups: [""]
+    resources: [secrets]
+    resourceNames: [chandler-catalog-pull-secrets, chandler-pull-secret]
+    verbs: [get, list, watch]
+  - apiGroups: [""]
+    resources: [serviceaccounts]
+    resourceNames: [chandler-catalog]
+    verbs: [get, list, watch]
+  - apiGroups: [coordination.k8s.io]
+    resources: [leases]
+    verbs: [get, list, watch, create]
+  - apiGroups: [coordination.k8s.io]
+    resources: [leases]
+    resourceNames: [chandler-catalog]
+    verbs: [update]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  name: chandler-catalog
+  namespace: olmv1-system
+  labels: {app.kubernetes.io/name: chandler, app.kubernetes.io/component: catalog}
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: chandler-catalog}
+subjects:
+  - {kind: ServiceAccount, name: chandler-catalog, namespace: olmv1-system}
+---
+# Events about objects without a namespace are kept in "default".
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: chandler-catalog-events
+  namespace: default
+  labels: {app.kubernetes.io/name: chandler, app.kubernetes.io/component: catalog}
+rules:
+  - apiGroups: [events.k8s.io]
+    resources: [events]
+    verbs: [create, patch]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  name: chandler-catalog-events
+  namespace: default
+  labels: {app.kubernetes.io/name: chandler, app.kubernetes.io/component: catalog}
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: chandler-catalog-events}
+subjects:
+  - {kind: ServiceAccount, name: chandler-catalog, namespace: olmv1-system}

@@ -1,0 +1,126 @@
+---
+apiVersion: apps/v1
+kind: Deployment
+metadata:
+  name: chandler-catalog
+  namespace: olmv1-system
+  labels: {app.kubernetes.io/name: chandler, app.kubernetes.io/component: catalog}
+spec:
+  # No replicas, so that applying this again keeps what `kubectl scale` has set.
+  selector:
+    matchLabels: {app.kubernetes.io/name: chandler, app.kubernetes.io/component: catalog}
+  strategy:
+    rollingUpdate: {maxUnavailable: 0, maxSurge: 1}
+  template:
+    metadata:
+      labels: {app.kubernetes.io/name: chandler, app.kubernetes.io/component: catalog}
+    spec:
+      serviceAccountName: chandler-catalog
+      nodeSelector: {kubernetes.io/os: linux}
+      topologySpreadConstraints:
+        - maxSkew: 1
+          topologyKey: kubernetes.io/hostname
+          whenUnsatisfiable: ScheduleAnyway
+          labelSelector:
+            matchLabels: {app.kubernetes.io/name: chandler, app.kubernetes.io/component: catalog}
+      securityContext:
+        runAsNonRoot: true
+        seccompProfile: {type: RuntimeDefault}
+      containers:
+        - name: chandler
+          image: {{ printf "%q" .Image }}
+          imagePullPolicy: IfNotPresent
+          args:
+            - controller
+            - --role=catalog
+            - --leader-elect
+            - --listen=:8443
+            - --external-url=https://catalogd-service.olmv1-system.svc
+            - --tls-cert=/etc/chandler/tls/tls.crt
+            - --tls-key=/etc/chandler/tls/tls.key
+            - --cache-dir=/var/cache/chandler
+            - --registries-conf=/etc/chandler/registries
+            - --pull-cas-dir=/etc/chandler/registries
+          envFrom:
+            - secretRef: {name: chandler-proxy, optional: true}
+          ports:
+            - {name: https, containerPort: 8443}
+          livenessProbe:
+            httpGet: {path: /healthz, port: https, scheme: HTTPS}
+            periodSeconds: 20
+            timeoutSeconds: 5
+          readinessProbe:
+            httpGet: {path: /readyz, port: https, scheme: HTTPS}
+            periodSeconds: 5
+            timeoutSeconds: 5
+          lifecycle:
+            # Time for the Service to stop sending requests here.
+            preStop:
+              sleep: {seconds: 5}
+          resources:
+            requests: {cpu: 100m, memory: 192Mi}
+          securityContext:
+            allowPrivilegeEscalation: false
+            readOnlyRootFilesystem: true
+            capabilities: {drop: [ALL]}
+          terminationMessagePolicy: FallbackToLogsOnError
+          volumeMounts:
+            - {name: cache, mountPath: /var/cache/chandler}
+            - {name: registries, mountPath: /etc/chandler/registries, readOnly: true}
+            - {name: tls, mountPath: /etc/chandler/tls, readOnly: true}
+      volumes:
+        - name: cache
+          emptyDir: {}
+        - name: registries
+          configMap: {name: chandler-registries, optional: true}
+        # The extension role issues this, and the pod waits for it. The CA's key is left out.
+        - name: tls
+          secret:
+            secretName: chandler-catalog-tls
+            items:
+              - {key: tls.crt, path: tls.crt}
+              - {key: tls.key, path: tls.key}
+---
+apiVersion: v1
+kind: Service
+metadata:
+  name: catalogd-service
+  namespace: olmv1-system
+  labels: {app.kubernetes.io/name: chandler, app.kubernetes.io/component: catalog}
+spec:
+  selector: {app.kubernetes.io/name: chandler, app.kubernetes.io/component: catalog}
+  ports:
+    - {name: https, protocol: TCP, port: 443, targetPort: 8443}
+---
+apiVersion: policy/v1
+kind: PodDisruptionBudget
+metadata:
+  name: chandler-catalog
+  namespace: olmv1-system
+  labels: {app.kubernetes.io/name: chandler, app.kubernetes.io/component: catalog}
+spec:
+  maxUnavailable: 1
+  unhealthyPodEvictionPolicy: AlwaysAllow
+  selector:
+    matchLabels: {app.kubernetes.io/name: chandler, app.kubernetes.io/component: catalog}
+---
+apiVersion: networking.k8s.io/v1
+kind: NetworkPolicy
+metadata:
+  name: chandler-catalog
+  namespace: olmv1-system
+  labels: {app.kubernetes.io/name: chandler, app.kubernetes.io/component: catalog}
+spec:
+  podSelector:
+    matchLabels: {app.kubernetes.io/name: chandler, app.kubernetes.io/component: catalog}
+  policyTypes: [Ingress, Egress]
+  # From anywhere: the API server's service proxy is no pod, so no selector could let it in.
+  ingress:
+    - ports:
+        - {protocol: TCP, port: 8443}
+  # The API server, registries and proxies can be at any address and port. DNS is the only UDP.
+  egress:
+    - ports:
+        - {protocol: TCP}
+        - {protocol: UDP, port: 53}
+        - {protocol: UDP, port: 5353}

@@ -1,0 +1,100 @@
+---
+apiVersion: v1
+kind: ServiceAccount
+metadata:
+  name: chandler-extension
+  namespace: olmv1-system
+  labels: {app.kubernetes.io/name: chandler, app.kubernetes.io/component: extension}
+---
+# Operators ask for arbitrary permissions, and only a holder of those can grant them.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: chandler-extension
+  labels: {app.kubernetes.io/name: chandler, app.kubernetes.io/component: extension}
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: cluster-admin}
+subjects:
+  - {kind: ServiceAccount, name: chandler-extension, namespace: olmv1-system}
+---
+apiVersion: apps/v1
+kind: Deployment
+metadata:
+  name: chandler-extension
+  namespace: olmv1-system
+  labels: {app.kubernetes.io/name: chandler, app.kubernetes.io/component: extension}
+spec:
+  # No replicas, so that applying this again keeps what `kubectl scale` has set.
+  selector:
+    matchLabels: {app.kubernetes.io/name: chandler, app.kubernetes.io/component: extension}
+  template:
+    metadata:
+      labels: {app.kubernetes.io/name: chandler, app.kubernetes.io/component: extension}
+    spec:
+      serviceAccountName: chandler-extension
+      nodeSelector: {kubernetes.io/os: linux}
+      securityContext:
+        runAsNonRoot: true
+        seccompProfile: {type: RuntimeDefault}
+      containers:
+        - name: chandler
+          image: {{ printf "%q" .Image }}
+          imagePullPolicy: IfNotPresent
+          args:
+            - controller
+            - --role=extension
+            - --leader-elect
+            - --listen=:8080
+            - --cache-dir=/var/cache/chandler
+            - --registries-conf=/etc/chandler/registries
+            - --pull-cas-dir=/etc/chandler/registries
+          envFrom:
+            - secretRef: {name: chandler-proxy, optional: true}
+          ports:
+            - {name: metrics, containerPort: 8080}
+          livenessProbe:
+            httpGet: {path: /healthz, port: metrics}
+            periodSeconds: 20
+            timeoutSeconds: 5
+          readinessProbe:
+            httpGet: {path: /readyz, port: metrics}
+            periodSeconds: 5
+            timeoutSeconds: 5
+          resources:
+            requests: {cpu: 50m, memory: 128Mi}
+          securityContext:
+            allowPrivilegeEscalation: false
+            readOnlyRootFilesystem: true
+            capabilities: {drop: [ALL]}
+          terminationMessagePolicy: FallbackToLogsOnError
+          volumeMounts:
+            - {name: cache, mountPath: /var/cache/chandler}
+            - {name: registries, mountPath: /etc/chandler/registries, readOnly: true}
+      volumes:
+        - name: cache
+          emptyDir: {}
+        - name: registries
+          configMap: {name: chandler-registries, optional: true}
+---
+apiVersion: networking.k8s.io/v1
+kind: NetworkPolicy
+metadata:
+  name: chandler-extension
+  namespace: olmv1-system
+  labels: {app.kubernetes.io/name: chandler, app.kubernetes.io/component: extension}
+spec:
+  podSelector:
+    matchLabels: {app.kubernetes.io/name: chandler, app.kubernetes.io/component: extension}
+  policyTypes: [Ingress, Egress]
+  # Only metrics, and only for namespaces that opt in. Probes come from the node, which no policy blocks.
+  ingress:
+    - from:
+        - namespaceSelector:
+            matchLabels: {metrics: enabled}
+      ports:
+        - {protocol: TCP, port: 8080}
+  # The API server, registries and proxies can be at any address and port. DNS is the only UDP.
+  egress:
+    - ports:
+        - {protocol: TCP}
+        - {protocol: UDP, port: 53}
+        - {protocol: UDP, port: 5353}
