@@ -1,0 +1,204 @@
+package dev
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/util/validation"
+	"k8s.io/apimachinery/pkg/util/wait"
+	"k8s.io/client-go/rest"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	olmv1 "github.com/chandler-olm/chandler/api/v1"
+)
+
+// installPatience is how long the closing words wait for installs, which are still reported afterwards.
+const installPatience = 2 * time.Minute
+
+// tour fills the cluster as a user would, and tells what happens.
+type tour struct {
+	Options
+	catalogRef, kubeconfig, logPath, url string
+	packages                             []string
+
+	client client.Client
+	told   map[string]string // the last news of each extension
+}
+
+func (t *tour) say(format string, args ...any) { fmt.Fprintf(t.Out, format+"\n", args...) }
+
+func (t *tour) run(ctx context.Context, config *rest.Config) error {
+	scheme := runtime.NewScheme()
+	if err := errors.Join(corev1.AddToScheme(scheme), olmv1.AddToScheme(scheme)); err != nil {
+		return err
+	}
+	var err error
+	if t.client, err = client.New(config, client.Options{Scheme: scheme}); err != nil {
+		return err
+	}
+	if err := t.addCatalog(ctx); err != nil {
+		return err
+	}
+
+	packages, version := slices.Compact(slices.Sorted(slices.Values(t.Install))), ""
+	if len(t.Bundles)+len(packages) == 0 {
+		packages, version = []string{samplePackage}, sampleOldVersion
+	}
+	packages = slices.DeleteFunc(packages, func(name string) bool {
+		err := t.install(ctx, name, version)
+		if err != nil && ctx.Err() == nil {
+			t.say("Cannot install %s: %v", name, err)
+		}
+		return err != nil
+	})
+
+	t.told = map[string]string{}
+	deadline := time.Now().Add(installPatience)
+	if err := wait.PollUntilContextCancel(ctx, 200*time.Millisecond, true, func(ctx context.Context) (bool, error) {
+		t.tellNews(ctx)
+		return time.Now().After(deadline) || !slices.ContainsFunc(packages, func(name string) bool { return t.told[name] == "" }), nil
+	}); err != nil {
+		return err
+	}
+	t.suggest(version != "")
+	wait.UntilWithContext(ctx, t.tellNews, time.Second)
+	return nil
+}
+
+func (t *tour) addCatalog(ctx context.Context) error {
+	catalog := &olmv1.ClusterCatalog{
+		ObjectMeta: metav1.ObjectMeta{Name: catalogName},
+		Spec: olmv1.ClusterCatalogSpec{Source: olmv1.CatalogSource{
+			Type: olmv1.SourceTypeImage, Image: &olmv1.ImageSource{Ref: t.catalogRef, PollIntervalMinutes: new(1)},
+		}},
+	}
+	if err := t.client.Create(ctx, catalog); err != nil {
+		return fmt.Errorf("creating the ClusterCatalog: %w", err)
+	}
+	return wait.PollUntilContextCancel(ctx, 100*time.Millisecond, true, func(ctx context.Context) (bool, error) {
+		if err := t.client.Get(ctx, client.ObjectKeyFromObject(catalog), catalog); err != nil {
+			return false, err
+		}
+		if meta.IsStatusConditionTrue(catalog.Status.Conditions, olmv1.TypeServing) {
+			t.say("ClusterCatalog %s is serving.", catalogName)
+			return true, nil
+		}
+		if c := meta.FindStatusCondition(catalog.Status.Conditions, olmv1.TypeProgressing); c != nil && c.Reason == olmv1.ReasonRetrying {
+			return false, fmt.Errorf("the catalog does not load: %s", c.Message)
+		}
+		return false, nil
+	})
+}
+
+func (t *tour) install(ctx context.Context, name, version string) error {
+	if !slices.Contains(t.packages, name) {
+		known := strings.Join(t.packages[:min(len(t.packages), maxRemarks)], ", ")
+		if len(t.packages) > maxRemarks {
+			known += fmt.Sprintf(" and %d more", len(t.packages)-maxRemarks)
+		}
+		return fmt.Errorf("the catalog has no such package. It has %s", known)
+	}
+	namespace := &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: namespaceFor(name)}}
+	if err := t.client.Create(ctx, namespace); client.IgnoreAlreadyExists(err) != nil {
+		return err
+	}
+	return t.client.Create(ctx, &olmv1.ClusterExtension{
+		ObjectMeta: metav1.ObjectMeta{Name: name},
+		Spec: olmv1.ClusterExtensionSpec{
+			Namespace: namespace.Name,
+			Source:    olmv1.SourceConfig{SourceType: olmv1.SourceTypeCatalog, Catalog: &olmv1.CatalogFilter{PackageName: name, Version: version}},
+		},
+	})
+}
+
+// namespaceFor fits a package's name, which may be long and have dots, into a namespace's.
+func namespaceFor(name string) string {
+	name = strings.ReplaceAll(name, ".", "-")
+	return strings.TrimRight(name[:min(len(name), validation.DNS1123LabelMaxLength)], "-")
+}
+
+// tellNews prints a line for each extension that has changed, whoever made it.
+func (t *tour) tellNews(ctx context.Context) {
+	var extensions olmv1.ClusterExtensionList
+	if t.client.List(ctx, &extensions) != nil { // The next look will do, and a dead API server is reported elsewhere.
+		return
+	}
+	told := map[string]string{}
+	for i := range extensions.Items {
+		extension := &extensions.Items[i]
+		before := t.told[extension.Name]
+		delete(t.told, extension.Name)
+		if told[extension.Name] = cmp.Or(news(extension), before); told[extension.Name] != before {
+			t.say("ClusterExtension %s %s", extension.Name, told[extension.Name])
+		}
+	}
+	for _, name := range slices.Sorted(maps.Keys(t.told)) {
+		t.say("ClusterExtension %s is gone.", name)
+	}
+	t.told = told
+}
+
+// news is empty while there is nothing to tell yet.
+func news(extension *olmv1.ClusterExtension) string {
+	progress := meta.FindStatusCondition(extension.Status.Conditions, olmv1.TypeProgressing)
+	if progress == nil || progress.ObservedGeneration != extension.Generation || extension.DeletionTimestamp != nil {
+		return ""
+	}
+	state := "is not installed"
+	if install := extension.Status.Install; install != nil {
+		state = fmt.Sprintf("is installed: version %s, in the namespace %s", install.Bundle.Version, extension.Spec.Namespace)
+	}
+	switch {
+	case progress.Reason != olmv1.ReasonSucceeded && progress.Reason != olmv1.ReasonRollingOut:
+		return fmt.Sprintf("%s.\n  %s: %s", state, progress.Reason, strings.ReplaceAll(progress.Message, "\n", "\n  "))
+	case extension.Status.Install != nil:
+		return state + "."
+	}
+	return ""
+}
+
+func (t *tour) suggest(samplePinned bool) {
+	t.say(`
+The cluster is ready. It has no nodes, so pods never run: an operator gets Installed, but not Available.
+
+  Console and API  %s
+  Log              %s
+
+Try this in another terminal:
+
+  export KUBECONFIG=%s
+  kubectl get clustercatalogs,clusterextensions
+  curl -s %[1]s/catalogs/%[4]s/api/v1/graphql --json '{"query": "{ olmpackages { name defaultChannel } }"}'`,
+		t.url, t.logPath, shellWord(t.kubeconfig), catalogName)
+	switch {
+	case samplePinned:
+		t.say(`
+The sample is pinned to %s. To upgrade it:
+
+  kubectl patch clusterextension %s --type merge -p '{"spec":{"source":{"catalog":{"version":"%s"}}}}'`,
+			sampleOldVersion, samplePackage, sampleNewVersion)
+	case len(t.Install) == 0:
+		t.say("  chandler install %s", shellWord(t.packages[0]))
+	}
+	t.say("\nPress Ctrl-C to stop.")
+}
+
+var plainWord = regexp.MustCompile(`^[\w./-]+$`)
+
+func shellWord(word string) string {
+	if plainWord.MatchString(word) {
+		return word
+	}
+	return "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
+}
