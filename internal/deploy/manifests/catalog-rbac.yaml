@@ -44,7 +44,8 @@ spec:
           (key == variables.nameLabel && variables.labels[key] == object.metadata.name))
     - message: the catalog role may record only a digest of the image that the spec names
       expression: >-
-        variables.recorded in ['', oldObject.?status.?resolvedSource.?image.?ref.orValue('')] || (
+        variables.recorded == '' ||
+        variables.recorded == oldObject.?status.?resolvedSource.?image.?ref.orValue('') || (
           (variables.wanted.startsWith(variables.repository + ':') || variables.wanted.startsWith(variables.repository + '@')) &&
           !variables.wanted.substring(size(variables.repository)).contains('/') &&
           (!variables.wanted.contains('@') || variables.wanted.split('@')[1] == variables.recorded.split('@')[1]))
