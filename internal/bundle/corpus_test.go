@@ -27,7 +27,7 @@ func TestEveryRealBundleRendersAsRecorded(t *testing.T) {
 	require.NoError(t, err)
 	defer stream.Close()
 
-	bundles, completed := 0, 0
+	bundles := 0
 	for records := json.NewDecoder(stream); records.More(); bundles++ {
 		var record struct {
 			Bundle, Namespace, WatchNamespace string
@@ -37,7 +37,7 @@ func TestEveryRealBundleRendersAsRecorded(t *testing.T) {
 		t.Run(record.Bundle, func(t *testing.T) {
 			b, err := bundle.Load(os.DirFS(filepath.Join(root, record.Bundle)))
 			require.NoError(t, err)
-			options := bundle.Options{Namespace: record.Namespace, CertProvider: bundle.CertManager, KeepDuplicates: true}
+			options := bundle.Options{Namespace: record.Namespace, CertProvider: bundle.CertManager, Verbatim: true}
 			if record.WatchNamespace != "" {
 				options.Config = fmt.Appendf(nil, `{"watchNamespace": %q}`, record.WatchNamespace)
 			}
@@ -45,13 +45,6 @@ func TestEveryRealBundleRendersAsRecorded(t *testing.T) {
 			require.NoError(t, err)
 			require.Len(t, objects, len(record.Objects))
 			for i, want := range record.Objects {
-				// The one deliberate difference: OLM v1 passes on a manifest without an apiVersion,
-				// which cannot be applied.
-				if want["apiVersion"] == nil {
-					require.Equal(t, "ClusterRole", want["kind"])
-					want["apiVersion"] = "rbac.authorization.k8s.io/v1"
-					completed++
-				}
 				assert.Equal(t, normalized(t, want), normalized(t, asRecorded(objects[i])))
 			}
 
@@ -61,13 +54,13 @@ func TestEveryRealBundleRendersAsRecorded(t *testing.T) {
 			for _, object := range objects {
 				id := fmt.Sprint(object.GroupVersionKind(), object.GetNamespace(), object.GetName())
 				assert.False(t, seen[id], "%s comes twice", id)
+				assert.NotEmpty(t, object.GetAPIVersion(), id)
 				assert.Contains(t, bundle.KindNames(), object.GetKind())
 				seen[id] = true
 			}
 		})
 	}
 	assert.Equal(t, 333, bundles)
-	assert.Equal(t, 2, completed)
 }
 
 // asRecorded cuts a CRD down to what the recording holds.

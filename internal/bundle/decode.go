@@ -161,6 +161,9 @@ func (d *decoder) fillScalar(node *yaml.Node, target reflect.Value) {
 func (d *decoder) fillMap(node *yaml.Node, target reflect.Value) {
 	target.Set(reflect.MakeMapWithSize(target.Type(), len(node.Content)/2))
 	for key, value := range entries(node) {
+		if d.strict && isNull(value) {
+			continue
+		}
 		element := reflect.New(target.Type().Elem()).Elem()
 		d.fillChild(key.Value, value, element)
 		target.SetMapIndex(reflect.ValueOf(key.Value).Convert(target.Type().Key()), element)

@@ -72,7 +72,7 @@ func parseYAML(content []byte) ([]*yaml.Node, error) {
 		if err := decoder.Decode(&document); errors.Is(err, io.EOF) {
 			return documents, nil
 		} else if err != nil {
-			return nil, errors.New(strings.TrimPrefix(err.Error(), "yaml: "))
+			return nil, explainSyntax(err, content)
 		}
 		if len(document.Content) == 0 || isNull(document.Content[0]) {
 			continue
@@ -82,6 +82,26 @@ func parseYAML(content []byte) ([]*yaml.Node, error) {
 		}
 		documents = append(documents, document.Content[0])
 	}
+}
+
+// explainSyntax adds the causes that cannot be seen in an editor.
+func explainSyntax(err error, content []byte) error {
+	message := strings.TrimPrefix(err.Error(), "yaml: ")
+	number := 1
+	_, _ = fmt.Sscanf(message, "line %d:", &number)
+	lines := bytes.Split(content, []byte("\n"))
+	// The parser often notices a line late.
+	for i := max(number-2, 0); i < min(number, len(lines)); i++ {
+		switch line := string(lines[i]); {
+		case strings.HasPrefix(strings.TrimLeft(line, " "), "\t"):
+			return fmt.Errorf("%s (line %d is indented with a tab)", message, i+1)
+		case strings.Contains(line, "\u00a0"):
+			return fmt.Errorf("%s (line %d has a no-break space)", message, i+1)
+		case strings.HasPrefix(line, "```"):
+			return fmt.Errorf("%s (line %d is a Markdown fence)", message, i+1)
+		}
+	}
+	return errors.New(message)
 }
 
 // jsonParser builds the nodes that the YAML parser would. That parser refuses some valid JSON:

@@ -113,14 +113,3 @@ func joinServices(shipped, generated *unstructured.Unstructured) (*unstructured.
 	}
 	return joined, unstructured.SetNestedField(joined.Object, wanted["selector"], "spec", "selector")
 }
-
-// DescribeDuplicates has a line for each object that Render listed twice under KeepDuplicates.
-func DescribeDuplicates(objects []*unstructured.Unstructured) []string {
-	var lines []string
-	for i := 1; i < len(objects); i++ {
-		if compareIdentity(objects[i-1], objects[i]) == 0 {
-			lines = append(lines, fmt.Sprintf("%s %s is listed twice; the controller applies the two as one", objects[i].GetKind(), objects[i].GetName()))
-		}
-	}
-	return slices.Compact(lines)
-}

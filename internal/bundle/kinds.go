@@ -9,6 +9,7 @@ const (
 	csvKind = "ClusterServiceVersion"
 	crdKind = "CustomResourceDefinition"
 
+	crdV1        = "apiextensions.k8s.io/v1"
 	rbacV1       = "rbac.authorization.k8s.io/v1"
 	admissionV1  = "admissionregistration.k8s.io/v1"
 	monitoringV1 = "monitoring.coreos.com/v1"
@@ -47,7 +48,7 @@ var manifestKinds = map[string]struct {
 	"ConsoleLink":           {consoleV1, inNoNamespace},
 	"ConsoleQuickStart":     {consoleV1, inNoNamespace},
 	"ConsoleYAMLSample":     {consoleV1, inNoNamespace},
-	crdKind:                 {"apiextensions.k8s.io/v1", inNoNamespace},
+	crdKind:                 {crdV1, inNoNamespace},
 	"PriorityClass":         {"scheduling.k8s.io/v1", inNoNamespace},
 	"VerticalPodAutoscaler": {"autoscaling.k8s.io/v1", asWritten},
 }

@@ -3,6 +3,7 @@
 package bundle
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -174,12 +175,16 @@ func (b *Bundle) addCSV(file string, document *yaml.Node) error {
 
 func (b *Bundle) addManifest(file, kind string, document *yaml.Node) error {
 	apiVersion := textOf(lookup(document, "apiVersion"))
-	if apiVersion == "" {
-		apiVersion = manifestKinds[kind].apiVersion
+	implied := cmp.Or(apiVersion, manifestKinds[kind].apiVersion)
+	if spec := lookup(document, "spec"); spec != nil && kind == crdKind && implied == crdV1 {
+		if dropped := conform(spec, crdSpecType); len(dropped) > 0 {
+			b.warn("%s: a CRD has no field %q; unknown fields are left out, %d in all", sourceOf(file, dropped[0]), dropped[0].Value, len(dropped))
+		}
 	}
+	keepAsText(lookup(document, "kind"))
 	keepAsText(lookup(document, "metadata", "name"))
 	textMaps := [][]string{{"metadata", "labels"}, {"metadata", "annotations"}}
-	if apiVersion == "v1" {
+	if implied == "v1" {
 		textMaps = append(textMaps, []string{"data"}, []string{"stringData"}, []string{"spec", "selector"})
 	}
 	for _, keys := range textMaps {
@@ -195,8 +200,6 @@ func (b *Bundle) addManifest(file, kind string, document *yaml.Node) error {
 	}
 
 	object := &unstructured.Unstructured{Object: valueOf(document).(map[string]any)}
-	object.SetAPIVersion(apiVersion)
-	object.SetKind(kind)
 	if object.GroupVersionKind().Version == "" && apiVersion != "" {
 		return fmt.Errorf("line %d: %q is not a valid apiVersion", document.Line, apiVersion)
 	}

@@ -41,6 +41,7 @@ func TestABundleIsTheSameHoweverItWasSaved(t *testing.T) {
 		"no extension, a folder": {"manifests/crd.yaml": "", "manifests/crds/pots": crd},
 		"the same files twice":   {"manifests/copy.yaml": csv + "---\n" + crd},
 		"saved from a cluster":   {"manifests/crd.yaml": strings.Replace(crd, "metadata:", "status: {storedVersions: []}\nmetadata:\n  uid: x\n  resourceVersion: '7'", 1)},
+		"a name in capitals":     {annotationsFile: "", "metadata/annotations.YAML": annotations},
 		"anchors and merges":     withCSV(csv, "{matchLabels: {app: kiln}}", "{matchLabels: &app {app: kiln}}", "{labels: {app: kiln}}", "{labels: {<<: *app}}"),
 		"stray files": {
 			"manifests/README.md": "# Kiln\n\nUse: it: well", "manifests/.DS_Store": "\x00\x01", "manifests/._csv.yaml": "\x00\x05",
@@ -92,6 +93,7 @@ func TestABrokenBundleIsRefusedWithTheCause(t *testing.T) {
 		"manifests/x.yaml: line 1: the Secret has no metadata":   extra("kind: Secret\nmetadata: 3"),
 		"manifests/x.yaml: line 2: a key must be text":           extra("kind: Secret\nmetadata: {{ .Name }}"),
 		"line 2: metadata.labels.a must be a string":             extra("kind: Secret\nmetadata: {name: s, labels: {a: [b]}}"),
+		"line 3 is indented with a tab":                          extra("kind: Secret\nmetadata:\n\tname: s"),
 		"aliases expand too far":                                 extra(laughs),
 		"an alias refers to itself":                              extra("a: &a [*a]"),
 		"line 20: spec.install.spec.deployments[0].spec.replica": withCSV(csv, "replicas: 1", "replicas: many"),

@@ -21,10 +21,12 @@ const (
 
 // metadataFile finds metadata/<base>.yaml, under any extension that data files have.
 func metadataFile(files fs.FS, base string) (name string, found bool) {
+	names, _ := fs.Glob(files, "metadata/*")
 	for _, extension := range dataExtensions {
-		name := "metadata/" + base + extension
-		if _, err := fs.Stat(files, name); !errors.Is(err, fs.ErrNotExist) {
-			return name, true
+		for _, name := range names {
+			if strings.EqualFold(name, "metadata/"+base+extension) {
+				return name, true
+			}
 		}
 	}
 	return "", false

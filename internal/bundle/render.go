@@ -19,9 +19,9 @@ type Options struct {
 	Config []byte
 	// CertProvider defaults to CertBuiltin.
 	CertProvider CertProvider
-	// KeepDuplicates lists an object twice where the bundle ships one that is also generated, as
-	// OLM v1 does. Otherwise the two become one, which is what can be applied.
-	KeepDuplicates bool
+	// Verbatim gives the objects exactly as OLM v1 lists them, even where they cannot be applied so.
+	// Otherwise two objects of one name become one, and each gets an apiVersion that clusters serve.
+	Verbatim bool
 }
 
 // Render returns the objects that install b, sorted by kind and name. They share no memory with b.
@@ -40,7 +40,21 @@ func Render(b *Bundle, options Options) ([]*unstructured.Unstructured, error) {
 		return nil, r.err
 	}
 	slices.SortStableFunc(r.items, func(a, b Manifest) int { return compareIdentity(a.Object, b.Object) })
-	return settleDuplicates(r.items, options.KeepDuplicates)
+	return settleDuplicates(r.items, options.Verbatim)
+}
+
+// Adjustments says, of objects that were rendered Verbatim, how they would otherwise differ.
+func Adjustments(objects []*unstructured.Unstructured) []string {
+	var lines []string
+	for i, object := range objects {
+		name := object.GetKind() + " " + object.GetName()
+		if i > 0 && compareIdentity(objects[i-1], object) == 0 {
+			lines = append(lines, name+" is listed twice, and is applied as one object")
+		} else if current := currentAPIVersion(object); current != object.GetAPIVersion() {
+			lines = append(lines, fmt.Sprintf("%s has the apiVersion %q, and is applied as %s", name, object.GetAPIVersion(), current))
+		}
+	}
+	return slices.Compact(lines)
 }
 
 type renderer struct {
@@ -97,6 +111,11 @@ func (r *renderer) addGenerated(apiVersion, kind string, object *unstructured.Un
 func (r *renderer) addManifests() error {
 	for _, manifest := range r.bundle.Manifests {
 		manifest.Object = manifest.Object.DeepCopy()
+		if !r.Verbatim {
+			if err := modernize(manifest.Object); err != nil {
+				return fmt.Errorf("%s: %w", manifest.Source, err)
+			}
+		}
 		switch manifestKinds[manifest.Object.GetKind()].placement {
 		case inInstallNamespace:
 			manifest.Object.SetNamespace(r.Namespace)

@@ -126,10 +126,12 @@ func TestAServiceNameIsNeverTooLong(t *testing.T) {
 
 func TestAShippedObjectIsJoinedWithItsGeneratedTwin(t *testing.T) {
 	files := withCSV(csv + webhooks)
-	files["manifests/twins.yaml"] = `kind: ServiceAccount
+	files["manifests/twins.yaml"] = `apiVersion: v1
+kind: ServiceAccount
 metadata: {name: kiln}
 imagePullSecrets: [{name: pull}]
 ---
+apiVersion: v1
 kind: Service
 metadata: {name: kiln-service, labels: {scrape: me}}
 spec: {selector: {stale: label}, ports: [{port: 8080}]}`
@@ -137,8 +139,8 @@ spec: {selector: {stale: label}, ports: [{port: 8080}]}`
 	requireField(t, only(t, objects, "ServiceAccount"), "imagePullSecrets", "[{name: pull}]")
 	requireField(t, only(t, objects, "Service"), "metadata.labels", "{scrape: me}")
 	requireField(t, only(t, objects, "Service"), "spec", `{selector: {app: kiln}, ports: [{name: "8080", port: 8080}, {name: "443", port: 443, targetPort: 9443}]}`)
-	assert.Empty(t, bundle.DescribeDuplicates(objects))
-	assert.Len(t, bundle.DescribeDuplicates(mustRender(t, files, bundle.Options{KeepDuplicates: true})), 2)
+	assert.Empty(t, bundle.Adjustments(objects))
+	assert.Len(t, bundle.Adjustments(mustRender(t, files, bundle.Options{Verbatim: true})), 2)
 }
 
 func TestRenderLeavesTheBundleAlone(t *testing.T) {

@@ -9,7 +9,6 @@ import (
 	"io/fs"
 	"os"
 	"regexp"
-	"slices"
 	"strings"
 	"unicode"
 
@@ -26,6 +25,7 @@ func init() { commands = append(commands, newRenderCommand) }
 
 type renderFlags struct {
 	namespace, watchNamespace, configFile, certProvider, output string
+	asApplied                                                   bool
 }
 
 func newRenderCommand() *cobra.Command {
@@ -47,6 +47,7 @@ applies them.`,
 	cmd.Flags().StringVar(&flags.configFile, "config", "", "a YAML or JSON `file` that holds spec.config.inline, or - for standard input")
 	cmd.Flags().StringVar(&flags.certProvider, "cert-provider", string(bundle.CertBuiltin), "who issues webhook certificates: builtin or cert-manager")
 	cmd.Flags().StringVarP(&flags.output, "output", "o", "yaml", "yaml, or json for a v1 List")
+	cmd.Flags().BoolVar(&flags.asApplied, "as-applied", false, "join duplicate objects and mend missing or removed API versions, as the controller does")
 	_ = cmd.MarkFlagRequired("namespace")
 	for flag, values := range map[string][]string{"cert-provider": {"builtin", "cert-manager"}, "output": {"yaml", "json"}} {
 		_ = cmd.RegisterFlagCompletionFunc(flag, cobra.FixedCompletions(values, cobra.ShellCompDirectiveNoFileComp))
@@ -74,12 +75,15 @@ func (f *renderFlags) run(cmd *cobra.Command, source string) error {
 	if err != nil {
 		return fmt.Errorf("reading %s: %w", source, err)
 	}
-	objects, err := bundle.Render(b, bundle.Options{Namespace: f.namespace, Config: config, CertProvider: provider, KeepDuplicates: true})
+	objects, err := bundle.Render(b, bundle.Options{Namespace: f.namespace, Config: config, CertProvider: provider, Verbatim: !f.asApplied})
 	if err != nil {
 		return fmt.Errorf("rendering %s: %w", source, err)
 	}
-	for _, warning := range slices.Concat(b.Warnings, bundle.DescribeDuplicates(objects)) {
+	for _, warning := range b.Warnings {
 		fmt.Fprintln(cmd.ErrOrStderr(), "Warning:", printable(warning))
+	}
+	for _, adjustment := range bundle.Adjustments(objects) {
+		fmt.Fprintf(cmd.ErrOrStderr(), "Note: %s; --as-applied shows that.\n", printable(adjustment))
 	}
 	if f.output == "json" {
 		return writeRenderedList(cmd.OutOrStdout(), objects)
