@@ -16,6 +16,7 @@ func init() { catalogCommands = append(catalogCommands, newCatalogBuildCommand) 
 func newCatalogBuildCommand() *cobra.Command {
 	var output, registry string
 	var push, strict bool
+	var access image.Options
 	cmd := &cobra.Command{
 		Use:   "build BUNDLES...",
 		Short: "Build a file-based catalog from bundle folders",
@@ -35,7 +36,7 @@ pushed there, and named by digest. A broken bundle is reported and left out.`,
 				return catalogbuild.ImageName(registry, b), nil
 			}
 			if push {
-				client, err := image.NewClient(image.Options{})
+				client, err := image.NewClient(access)
 				if err != nil {
 					return err
 				}
@@ -61,6 +62,7 @@ pushed there, and named by digest. A broken bundle is reported and left out.`,
 	cmd.Flags().StringVar(&registry, "registry", "localhost:5000", "the `host/path` under which the bundles' images are")
 	cmd.Flags().BoolVar(&push, "push", false, "push the bundles to --registry")
 	cmd.Flags().BoolVar(&strict, "strict", false, "exit 1 if a bundle was left out or has a warning")
+	addRegistryFlags(cmd.Flags(), &access)
 	_ = cmd.MarkFlagDirname("output")
 	return cmd
 }

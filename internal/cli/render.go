@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"bytes"
 	"context"
 	"encoding/json"
 	"errors"
@@ -26,6 +27,7 @@ func init() { commands = append(commands, newRenderCommand) }
 type renderFlags struct {
 	namespace, watchNamespace, configFile, certProvider, output string
 	asApplied                                                   bool
+	registry                                                    image.Options
 }
 
 func newRenderCommand() *cobra.Command {
@@ -48,6 +50,7 @@ applies them.`,
 	cmd.Flags().StringVar(&flags.certProvider, "cert-provider", string(bundle.CertBuiltin), "who issues webhook certificates: builtin or cert-manager")
 	cmd.Flags().StringVarP(&flags.output, "output", "o", "yaml", "yaml, or json for a v1 List")
 	cmd.Flags().BoolVar(&flags.asApplied, "as-applied", false, "join duplicate objects and mend missing or removed API versions, as the controller does")
+	addRegistryFlags(cmd.Flags(), &flags.registry)
 	_ = cmd.MarkFlagRequired("namespace")
 	for flag, values := range map[string][]string{"cert-provider": {"builtin", "cert-manager"}, "output": {"yaml", "json"}} {
 		_ = cmd.RegisterFlagCompletionFunc(flag, cobra.FixedCompletions(values, cobra.ShellCompDirectiveNoFileComp))
@@ -67,7 +70,7 @@ func (f *renderFlags) run(cmd *cobra.Command, source string) error {
 	if err != nil {
 		return err
 	}
-	files, err := openBundleSource(cmd.Context(), source)
+	files, err := openBundleSource(cmd.Context(), source, f.registry)
 	if err != nil {
 		return err
 	}
@@ -117,11 +120,11 @@ func (f *renderFlags) config(stdin io.Reader) ([]byte, error) {
 // bundleImagePattern wants a host and a tag or digest, so that a mistyped folder never reaches a registry.
 var bundleImagePattern = regexp.MustCompile(`^(localhost|[\w\[][^/]*[.:][^/]+)/.+:[^/]+$`)
 
-func openBundleSource(ctx context.Context, source string) (fs.FS, error) {
+func openBundleSource(ctx context.Context, source string, registry image.Options) (fs.FS, error) {
 	info, err := os.Stat(source)
 	switch {
 	case errors.Is(err, fs.ErrNotExist) && bundleImagePattern.MatchString(source):
-		client, err := image.NewClient(image.Options{})
+		client, err := image.NewClient(registry)
 		if err != nil {
 			return nil, err
 		}
@@ -174,14 +177,9 @@ func escapeControlsInJSON(text string) string {
 	return escaped.String()
 }
 
-// writeRenderedYAML can print bundles' text as it is, since YAML escapes control characters.
 func writeRenderedYAML(out io.Writer, objects []*unstructured.Unstructured) error {
 	for _, object := range objects {
-		// The library reads the JSON as YAML, which allows some control characters only as escapes.
-		encoded, err := json.Marshal(object.Object)
-		if err == nil {
-			encoded, err = yaml.JSONToYAML([]byte(escapeControlsInJSON(string(encoded))))
-		}
+		encoded, err := renderedDocument(object)
 		if err != nil {
 			return fmt.Errorf("writing %s %s: %w", object.GetKind(), object.GetName(), err)
 		}
@@ -190,4 +188,17 @@ func writeRenderedYAML(out io.Writer, objects []*unstructured.Unstructured) erro
 		}
 	}
 	return nil
+}
+
+func renderedDocument(object *unstructured.Unstructured) ([]byte, error) {
+	encoded, err := json.MarshalIndent(object.Object, "", "  ")
+	if err != nil {
+		return nil, err
+	}
+	escaped := []byte(escapeControlsInJSON(string(encoded)) + "\n")
+	// The YAML library escapes control characters, but not the marks that reorder text. JSON is YAML too.
+	if bytes.ContainsFunc(encoded, func(r rune) bool { return r > '~' && unicode.Is(unicode.Bidi_Control, r) }) {
+		return escaped, nil
+	}
+	return yaml.JSONToYAML(escaped)
 }

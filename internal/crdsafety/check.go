@@ -33,7 +33,8 @@ func Check(ctx context.Context, mode Mode, live, next *apiextensionsv1.CustomRes
 	if mode == None || live == nil || sameAPI(live, next) {
 		return nil
 	}
-	refusal := &Refusal{CRD: live.Name, Mode: mode, Changes: blockingChanges(live, next), ScopeChanges: live.Spec.Scope != next.Spec.Scope}
+	refusal := &Refusal{CRD: live.Name, Mode: mode, Changes: blockingChanges(live, next)}
+	refusal.changesScope, refusal.dropsVersions = live.Spec.Scope != next.Spec.Scope, len(DroppedVersions(live, next)) > 0
 	switch mode {
 	case Strict:
 		changes, err := unsafeChanges(live, next)
@@ -54,7 +55,7 @@ func Check(ctx context.Context, mode Mode, live, next *apiextensionsv1.CustomRes
 		if refusal.Impact, err = assess(ctx, live, next, stored); err != nil {
 			return fmt.Errorf("checking the stored objects of CRD %s: %w", live.Name, err)
 		}
-		if refusal.Impact.Affected == 0 && !refusal.ScopeChanges {
+		if refusal.Impact.Affected == 0 && !refusal.changesScope {
 			return nil
 		}
 		return refusal

@@ -18,10 +18,12 @@ type Refusal struct {
 	Mode Mode
 	// Changes lists what is unsafe in the CRD itself. Under StoredObjects it leaves out the schemas,
 	// which are judged by their Impact.
-	Changes      []string
-	ScopeChanges bool
+	Changes []string
 	// Impact is nil if the stored objects could not be checked.
 	Impact *Impact
+
+	// The API server itself refuses these two, so no other mode gets past them.
+	changesScope, dropsVersions bool
 }
 
 // Impact is what a new CRD would do to the objects that exist.
@@ -53,10 +55,12 @@ func (i *Impact) describe() string {
 func (r *Refusal) advice() string {
 	const setting = "spec.install.preflight.crdUpgradeSafety.enforcement"
 	switch {
-	case r.ScopeChanges:
+	case r.changesScope:
 		return "Kubernetes cannot change a CRD's scope, even under StoredObjects: save the objects and delete the CRD first"
+	case r.Mode == StoredObjects && r.dropsVersions:
+		return "Delete those objects, or write each again in a version that stays and take the old one out of the CRD's status.storedVersions"
 	case r.Mode == StoredObjects:
-		return "Change, migrate or delete those objects, or set " + setting + " to None to accept the harm"
+		return "Change or delete those objects, or set " + setting + " to None to accept the harm"
 	case r.Impact != nil && r.Impact.Affected > 0:
 		return "Change, migrate or delete those objects, then set " + setting + " to StoredObjects"
 	}

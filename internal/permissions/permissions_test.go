@@ -2,6 +2,7 @@ package permissions_test
 
 import (
 	"fmt"
+	"io"
 	"net/http"
 	"os"
 	"path/filepath"
@@ -54,11 +55,19 @@ type account struct {
 	clientset   kubernetes.Interface
 	requests    atomic.Int32
 	next        http.RoundTripper
+	// unlisted makes the cluster seem to have an authorizer that cannot list its rules.
+	unlisted bool
 }
 
 func (a *account) RoundTrip(request *http.Request) (*http.Response, error) {
 	a.requests.Add(1)
-	return a.next.RoundTrip(request)
+	response, err := a.next.RoundTrip(request)
+	if err == nil && a.unlisted && strings.HasSuffix(request.URL.Path, "selfsubjectrulesreviews") {
+		response.Body.Close()
+		response.Header.Set("Content-Type", "application/json")
+		response.Body = io.NopCloser(strings.NewReader(`{"status": {"incomplete": true}}`))
+	}
+	return response, err
 }
 
 func newAccount(t *testing.T, namespace string) *account {
@@ -210,6 +219,15 @@ func TestHoldingTheRulesOfAnUnreadableRoleIsEnoughToBindIt(t *testing.T) {
 	a.grant("create, patch clusterrolebindings.rbac.authorization.k8s.io cluster-wide",
 		"create tokenreviews.authentication.k8s.io cluster-wide", "create subjectaccessreviews.authorization.k8s.io cluster-wide")
 	a.requireEnough(a.parse(`{RBAC, kind: ClusterRoleBinding, metadata: {name: foreign}, roleRef: {kind: ClusterRole, name: "system:auth-delegator"}}`), nil)
+}
+
+func TestRightsThatCannotBeListedAreAskedFor(t *testing.T) {
+	a := newAccount(t, "unlisted")
+	a.unlisted = true
+	apply := a.parse(roleAndBinding)
+	a.grant("* *.* in namespace unlisted")
+	a.requireEnough(apply, apply)
+	assert.Equal(t, []string{`delete nodes named "n1" cluster-wide`}, a.missing(nil, a.parse("{apiVersion: v1, kind: Node, metadata: {name: n1}}")))
 }
 
 func TestGrantingWhatIsListedInstallsRealOperators(t *testing.T) {
