@@ -3,7 +3,6 @@ package fbc
 import (
 	"errors"
 	"fmt"
-	"io"
 	"io/fs"
 	"path"
 	"slices"
@@ -99,9 +98,9 @@ func (l *lister) readIgnore(name string, depth int) ([]ignoreRule, error) {
 		return nil, err
 	}
 	defer file.Close()
-	text, err := io.ReadAll(newTextReader(file))
+	text, err := ReadText(file)
 	if err != nil {
 		return nil, fmt.Errorf("reading %s: %w", name, err)
 	}
-	return parseIgnore(strings.TrimPrefix(string(text), byteOrderMark), depth), nil
+	return parseIgnore(text, depth), nil
 }

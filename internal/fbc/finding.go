@@ -32,25 +32,25 @@ const maxWarnings = 1000
 
 // Warnings collects findings up to a limit, and counts the rest.
 type Warnings struct {
-	lines   []string
+	kept    []Finding
 	omitted int
 }
 
 // Add records findings.
 func (w *Warnings) Add(findings ...*Finding) {
 	for _, finding := range findings {
-		if len(w.lines) < maxWarnings {
-			w.lines = append(w.lines, finding.Error())
+		if len(w.kept) < maxWarnings {
+			w.kept = append(w.kept, *finding)
 		} else {
 			w.omitted++
 		}
 	}
 }
 
-// Lines returns one line for each finding, in the order they came.
-func (w *Warnings) Lines() []string {
+// List returns the findings in the order they came.
+func (w *Warnings) List() []Finding {
 	if w.omitted > 0 {
-		return append(w.lines[:maxWarnings:maxWarnings], fmt.Sprintf("and %d more warnings", w.omitted))
+		return append(w.kept[:maxWarnings:maxWarnings], *findingf(Position{File: "."}, "%d more warnings are left out", w.omitted))
 	}
-	return w.lines
+	return w.kept
 }

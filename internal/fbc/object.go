@@ -115,7 +115,7 @@ func (o *Object) decodeBundle(value rawjson.Value) {
 			}
 		case PropertyGVK:
 			if content.Kind() == rawjson.Object {
-				b.Provides = append(b.Provides, GVK{content.Get("group").Text(), content.Get("version").Text(), content.Get("kind").Text()})
+				b.Provides = append(b.Provides, DecodeGVK(content))
 			}
 		case PropertyGVKRequired, PropertyPackageRequired, PropertyConstraint:
 			b.Requires = append(b.Requires, Property{Type: kind, Value: bytes.Clone(content.Bytes())})
@@ -125,6 +125,11 @@ func (o *Object) decodeBundle(value rawjson.Value) {
 		b.RelatedImages = append(b.RelatedImages, related.Get("image").Text())
 	}
 	b.Display = FindCSV(value).Display()
+}
+
+// DecodeGVK reads the value of an olm.gvk or olm.gvk.required property.
+func DecodeGVK(value rawjson.Value) GVK {
+	return GVK{value.Get("group").Text(), value.Get("version").Text(), value.Get("kind").Text()}
 }
 
 func texts(list rawjson.Value) []string {

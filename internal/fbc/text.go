@@ -16,6 +16,12 @@ import (
 
 const byteOrderMark = "\uFEFF"
 
+// ReadText reads a small file in any of the encodings and line ends that a catalog's files may have.
+func ReadText(file io.Reader) (string, error) {
+	text, err := io.ReadAll(newTextReader(file))
+	return string(bytes.TrimPrefix(text, []byte(byteOrderMark))), err
+}
+
 // textReader turns a file into UTF-8 with "\n" for every line end. Byte-order marks stay, since
 // files that were joined together have them in the middle too.
 type textReader struct {

@@ -16,7 +16,7 @@ type index struct {
 	Files    []string
 	Schemas  []Schema
 	Packages []Package
-	Warnings []string
+	Warnings []fbc.Finding
 	Faults   []fbc.Finding
 }
 

@@ -250,6 +250,6 @@ func (x *indexer) finish(warnings *fbc.Warnings) *index {
 		}
 	}
 	warnings.Add(x.warnings...)
-	x.index.Warnings = warnings.Lines()
+	x.index.Warnings = warnings.List()
 	return &x.index
 }

@@ -51,11 +51,15 @@ func (s *Snapshot) Warnings() []string {
 	for i := range s.index.Faults {
 		faults.Add(&s.index.Faults[i])
 	}
-	return slices.Concat(faults.Lines(), s.index.Warnings)
+	var lines []string
+	for _, finding := range slices.Concat(faults.List(), s.index.Warnings) {
+		lines = append(lines, finding.Error())
+	}
+	return lines
 }
 
 // Findings splits Warnings into the faults, which make a catalog invalid, and the remarks, which do not.
-func (s *Snapshot) Findings() (faults []fbc.Finding, remarks []string) {
+func (s *Snapshot) Findings() (faults, remarks []fbc.Finding) {
 	return s.index.Faults, s.index.Warnings
 }
 

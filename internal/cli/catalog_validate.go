@@ -1,0 +1,76 @@
+package cli
+
+import (
+	"fmt"
+	"io"
+	"path/filepath"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/chandler-olm/chandler/internal/fbc"
+	"github.com/chandler-olm/chandler/internal/image"
+	"github.com/chandler-olm/chandler/internal/validate"
+)
+
+func init() { catalogCommands = append(catalogCommands, newCatalogValidateCommand) }
+
+func newCatalogValidateCommand() *cobra.Command {
+	var f catalogFlags
+	var strict bool
+	cmd := &cobra.Command{
+		Use:   "validate DIR-OR-IMAGE",
+		Short: "Report what is wrong with a catalog",
+		Long: `Report, with file and line, every broken reference, cycle, extra head, unreachable entry, bad range or
+version, conflicting duplicate, and object that breaks its declared schema.
+
+The exit code is 1 if the catalog does not load or has errors. Warnings are about what is legal but
+often a mistake, and what was skipped or read in another way than it was written.`,
+		Example: `  chandler catalog validate ./catalog
+  chandler catalog validate ./catalog --schemas ./schemas --strict`,
+		Args: cobra.ExactArgs(1),
+		RunE: func(cmd *cobra.Command, args []string) error { return runCatalogValidate(cmd, args[0], &f, strict) },
+	}
+	cmd.Flags().BoolVar(&strict, "strict", false, "fail on warnings too")
+	f.addLoading(cmd.Flags())
+	return cmd
+}
+
+func runCatalogValidate(cmd *cobra.Command, location string, f *catalogFlags, strict bool) error {
+	if err := f.readSchemas(cmd.Context()); err != nil {
+		return err
+	}
+	local, err := openLocalCatalogs([]string{location}, "", f.store, image.Options{})
+	if err != nil {
+		return err
+	}
+	defer local.close()
+	if err := local.load(cmd.Context()); err != nil {
+		return err
+	}
+	from := local.sources[0]
+	snapshot := local.store.All()[from.Name]
+	report, err := validate.Catalog(snapshot, f.server.Schemas)
+	if err != nil {
+		return err
+	}
+	out := cmd.OutOrStdout()
+	printFindings(out, from.Dir, "warning", report.Warnings)
+	printFindings(out, from.Dir, "error", report.Errors)
+
+	counts := fmt.Sprintf("packages: %d, errors: %d, warnings: %d", len(snapshot.Packages()), len(report.Errors), len(report.Warnings))
+	if len(report.Errors) > 0 || (strict && len(report.Warnings) > 0) {
+		return fmt.Errorf("%s is not valid (%s)", location, counts)
+	}
+	_, err = fmt.Fprintf(out, "%s is valid (%s)\n", printable(location), counts)
+	return err
+}
+
+// printFindings writes one line for each, in the form that editors follow.
+func printFindings(out io.Writer, dir, severity string, findings []fbc.Finding) {
+	for _, finding := range findings {
+		finding.Position.File = filepath.Join(dir, finding.Position.File)
+		line := fmt.Sprintf("%s: %s: %s", finding.Position, severity, finding.Message)
+		fmt.Fprintln(out, printable(strings.ReplaceAll(line, "\n", " ")))
+	}
+}

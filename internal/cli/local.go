@@ -1,0 +1,92 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/chandler-olm/chandler/internal/image"
+	"github.com/chandler-olm/chandler/internal/source"
+	"github.com/chandler-olm/chandler/internal/store"
+)
+
+// localCatalogs is a store of folders and images, for the commands that need no cluster.
+type localCatalogs struct {
+	store   *store.Store
+	sources []source.Source
+	images  *image.Client
+	// tempDir is the cache, if it is only for this run.
+	tempDir string
+}
+
+// openLocalCatalogs takes arguments of the form [NAME=]DIR-OR-IMAGE, and loads none of them yet.
+// Without a cacheDir it uses a temporary one. The result must be closed.
+func openLocalCatalogs(arguments []string, cacheDir string, options store.Options, images image.Options) (_ *localCatalogs, err error) {
+	l := &localCatalogs{}
+	locations := map[string]string{}
+	for _, argument := range arguments {
+		s, err := source.Parse(argument)
+		if err != nil {
+			return nil, err
+		}
+		if other, taken := locations[s.Name]; taken {
+			return nil, fmt.Errorf("%s and %s would both be called %q: name one, as in other=%[2]s", other, s.Location, s.Name)
+		}
+		if cacheDir != "" && s.Holds(cacheDir) {
+			return nil, fmt.Errorf("the cache %s lies inside the catalog %s: choose another with --cache-dir", cacheDir, s.Location)
+		}
+		l.sources, locations[s.Name] = append(l.sources, s), s.Location
+	}
+	if images.MaxCatalogBytes == 0 {
+		images.MaxCatalogBytes = options.Limits.WithDefaults().Bytes
+	}
+	if l.images, err = image.NewClient(images); err != nil {
+		return nil, err
+	}
+	if cacheDir == "" {
+		if l.tempDir, err = os.MkdirTemp("", "chandler-"); err != nil {
+			return nil, err
+		}
+		cacheDir = l.tempDir
+	}
+	if l.store, err = store.Open(cacheDir, options); err != nil {
+		l.close()
+		return nil, err
+	}
+	return l, nil
+}
+
+// load loads and publishes every source. Its error names each one that failed.
+func (l *localCatalogs) load(ctx context.Context) error {
+	var group errgroup.Group
+	group.SetLimit(4)
+	failures := make([]error, len(l.sources))
+	for i, s := range l.sources {
+		group.Go(func() error {
+			var snapshot *store.Snapshot
+			if snapshot, failures[i] = s.Load(ctx, l.store, l.images); snapshot != nil {
+				l.store.Publish(s.Name, snapshot)
+			}
+			return nil
+		})
+	}
+	return errors.Join(group.Wait(), errors.Join(failures...))
+}
+
+func (l *localCatalogs) close() {
+	l.images.Close()
+	if l.tempDir != "" {
+		_ = os.RemoveAll(l.tempDir) // The system clears what is left.
+	}
+}
+
+// printLoadWarnings says what the load of a catalog skipped, reinterpreted or found at fault.
+func printLoadWarnings(out io.Writer, name string, snapshot *store.Snapshot) {
+	for _, warning := range snapshot.Warnings() {
+		fmt.Fprintf(out, "Warning: %s: %s\n", name, printable(warning))
+	}
+}
