@@ -9,14 +9,13 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/chandler-olm/chandler/internal/fbc"
-	"github.com/chandler-olm/chandler/internal/image"
 	"github.com/chandler-olm/chandler/internal/validate"
 )
 
 func init() { catalogCommands = append(catalogCommands, newCatalogValidateCommand) }
 
 func newCatalogValidateCommand() *cobra.Command {
-	var f catalogFlags
+	var f localFlags
 	var strict bool
 	cmd := &cobra.Command{
 		Use:   "validate DIR-OR-IMAGE",
@@ -32,15 +31,12 @@ often a mistake, and what was skipped or read in another way than it was written
 		RunE: func(cmd *cobra.Command, args []string) error { return runCatalogValidate(cmd, args[0], &f, strict) },
 	}
 	cmd.Flags().BoolVar(&strict, "strict", false, "fail on warnings too")
-	f.addLoading(cmd.Flags())
+	f.addLocal(cmd.Flags())
 	return cmd
 }
 
-func runCatalogValidate(cmd *cobra.Command, location string, f *catalogFlags, strict bool) error {
-	if err := f.readSchemas(cmd.Context()); err != nil {
-		return err
-	}
-	local, err := openLocalCatalogs([]string{location}, "", f.store, image.Options{})
+func runCatalogValidate(cmd *cobra.Command, location string, f *localFlags, strict bool) error {
+	local, err := f.openLocal(cmd.Context(), []string{location}, "")
 	if err != nil {
 		return err
 	}

@@ -7,12 +7,24 @@ import (
 	"io"
 	"os"
 
+	"github.com/spf13/pflag"
 	"golang.org/x/sync/errgroup"
 
 	"github.com/chandler-olm/chandler/internal/image"
 	"github.com/chandler-olm/chandler/internal/source"
 	"github.com/chandler-olm/chandler/internal/store"
 )
+
+// localFlags are the flags of the commands that load catalogs by themselves. The zero value works.
+type localFlags struct {
+	catalogFlags
+	images image.Options
+}
+
+func (f *localFlags) addLocal(flags *pflag.FlagSet) {
+	f.addLoading(flags)
+	addRegistryFlags(flags, &f.images)
+}
 
 // localCatalogs is a store of folders and images, for the commands that need no cluster.
 type localCatalogs struct {
@@ -23,9 +35,12 @@ type localCatalogs struct {
 	tempDir string
 }
 
-// openLocalCatalogs takes arguments of the form [NAME=]DIR-OR-IMAGE, and loads none of them yet.
+// openLocal takes arguments of the form [NAME=]DIR-OR-IMAGE, and loads none of them yet.
 // Without a cacheDir it uses a temporary one. The result must be closed.
-func openLocalCatalogs(arguments []string, cacheDir string, options store.Options, images image.Options) (_ *localCatalogs, err error) {
+func (f *localFlags) openLocal(ctx context.Context, arguments []string, cacheDir string) (_ *localCatalogs, err error) {
+	if err := f.readSchemas(ctx); err != nil {
+		return nil, err
+	}
 	l := &localCatalogs{}
 	locations := map[string]string{}
 	for _, argument := range arguments {
@@ -41,10 +56,8 @@ func openLocalCatalogs(arguments []string, cacheDir string, options store.Option
 		}
 		l.sources, locations[s.Name] = append(l.sources, s), s.Location
 	}
-	if images.MaxCatalogBytes == 0 {
-		images.MaxCatalogBytes = options.Limits.WithDefaults().Bytes
-	}
-	if l.images, err = image.NewClient(images); err != nil {
+	f.images.MaxCatalogBytes = f.store.Limits.WithDefaults().Bytes
+	if l.images, err = image.NewClient(f.images); err != nil {
 		return nil, err
 	}
 	if cacheDir == "" {
@@ -53,7 +66,7 @@ func openLocalCatalogs(arguments []string, cacheDir string, options store.Option
 		}
 		cacheDir = l.tempDir
 	}
-	if l.store, err = store.Open(cacheDir, options); err != nil {
+	if l.store, err = store.Open(cacheDir, f.store); err != nil {
 		l.close()
 		return nil, err
 	}

@@ -14,14 +14,13 @@ import (
 
 	"github.com/chandler-olm/chandler/internal/fbc"
 	"github.com/chandler-olm/chandler/internal/graphql/exec"
-	"github.com/chandler-olm/chandler/internal/image"
 	"github.com/chandler-olm/chandler/internal/server"
 )
 
 func init() { commands = append(commands, newQueryCommand) }
 
 type queryFlags struct {
-	catalogFlags
+	localFlags
 	file, variables, operation, catalog, cacheDir string
 	texts                                         []string
 }
@@ -49,7 +48,7 @@ exit code is 1 if the reply has errors.`,
 	cmd.Flags().StringVar(&f.operation, "operation", "", "the `name` of the operation to run, if the query has several")
 	cmd.Flags().StringVar(&f.catalog, "catalog", "", "the `name` of the server's catalog to ask")
 	cmd.Flags().StringVar(&f.cacheDir, "cache-dir", "", "a `folder` that keeps the loaded catalog for the next run")
-	f.addLoading(cmd.Flags())
+	f.addLocal(cmd.Flags())
 	f.addServing(cmd.Flags())
 	return cmd
 }
@@ -86,11 +85,11 @@ func (f *queryFlags) connect(cmd *cobra.Command, location string) (client *graph
 	if f.catalog != "" {
 		return nil, nil, exitError{exitUsage, errors.New("--catalog goes with the URL of a server")}
 	}
-	local, err := openLocalCatalogs([]string{location}, f.cacheDir, f.store, image.Options{})
+	local, err := f.openLocal(cmd.Context(), []string{location}, f.cacheDir)
 	if err != nil {
 		return nil, nil, err
 	}
-	if err := errors.Join(f.readSchemas(cmd.Context()), local.load(cmd.Context())); err != nil {
+	if err := local.load(cmd.Context()); err != nil {
 		local.close()
 		return nil, nil, err
 	}

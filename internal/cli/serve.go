@@ -20,7 +20,6 @@ import (
 	"github.com/spf13/cobra"
 	"golang.org/x/sync/errgroup"
 
-	"github.com/chandler-olm/chandler/internal/image"
 	"github.com/chandler-olm/chandler/internal/server"
 	"github.com/chandler-olm/chandler/internal/store"
 )
@@ -28,8 +27,7 @@ import (
 func init() { commands = append(commands, newServeCommand) }
 
 type serveFlags struct {
-	catalogFlags
-	images           image.Options
+	localFlags
 	listen, cacheDir string
 }
 
@@ -50,7 +48,7 @@ content stays. The exit code is 1 if a catalog cannot be loaded at the start.`,
 	}
 	cmd.Flags().StringVar(&f.listen, "listen", "127.0.0.1:8080", "the `address` to listen on")
 	cmd.Flags().StringVar(&f.cacheDir, "cache-dir", "", "the `folder` for snapshots (default: in the user's cache)")
-	f.addLoading(cmd.Flags())
+	f.addLocal(cmd.Flags())
 	f.addServing(cmd.Flags())
 	return cmd
 }
@@ -66,13 +64,10 @@ func defaultServeCache() string {
 }
 
 func (f *serveFlags) run(cmd *cobra.Command, args []string) error {
-	if err := f.readSchemas(cmd.Context()); err != nil {
-		return err
-	}
 	if f.cacheDir == "" {
 		f.cacheDir = defaultServeCache()
 	}
-	local, err := openLocalCatalogs(args, f.cacheDir, f.store, f.images)
+	local, err := f.openLocal(cmd.Context(), args, f.cacheDir)
 	if err != nil {
 		return err
 	}
