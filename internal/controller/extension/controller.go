@@ -1,0 +1,210 @@
+// Package extension is the controller of ClusterExtensions. Each step of its pipeline records what it
+// learned or why it could not, and one pure function turns that into the status.
+package extension
+
+import (
+	"context"
+	"errors"
+	"io/fs"
+	"sync"
+	"time"
+
+	"k8s.io/apimachinery/pkg/api/equality"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/client-go/tools/events"
+	"k8s.io/client-go/util/workqueue"
+	"k8s.io/utils/clock"
+	ctrl "sigs.k8s.io/controller-runtime"
+	"sigs.k8s.io/controller-runtime/pkg/builder"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/controller"
+	"sigs.k8s.io/controller-runtime/pkg/event"
+	"sigs.k8s.io/controller-runtime/pkg/handler"
+	"sigs.k8s.io/controller-runtime/pkg/predicate"
+	"sigs.k8s.io/controller-runtime/pkg/reconcile"
+	"sigs.k8s.io/controller-runtime/pkg/source"
+
+	v1 "github.com/chandler-olm/chandler/api/v1"
+	"github.com/chandler-olm/chandler/internal/apply"
+	"github.com/chandler-olm/chandler/internal/background"
+	"github.com/chandler-olm/chandler/internal/bundle"
+	"github.com/chandler-olm/chandler/internal/controller/coexist"
+	"github.com/chandler-olm/chandler/internal/release"
+	"github.com/chandler-olm/chandler/internal/store"
+	"github.com/chandler-olm/chandler/subreconciler"
+)
+
+// workers is how many extensions are reconciled at once. They mostly wait for the API server.
+const workers = 16
+
+// Catalogs is the content of the cluster's catalogs, as this process has it.
+type Catalogs interface {
+	Get(name string) (*store.Snapshot, bool)
+	LoadError(name string) error
+	OnChange(func(name string))
+}
+
+// Images pulls bundle images.
+type Images interface {
+	PullBundle(ctx context.Context, ref string) (fs.FS, error)
+}
+
+// Options holds what the controller depends on.
+type Options struct {
+	// SystemNamespace holds the release records.
+	SystemNamespace string
+	Catalogs        Catalogs
+	Images          Images
+	// Clock dates records, deadlines and certificates. The default is the real one.
+	Clock clock.PassiveClock
+}
+
+type (
+	pass = subreconciler.Pass[*v1.ClusterExtension, state]
+	step = subreconciler.Step[*v1.ClusterExtension, state]
+)
+
+type reconciler struct {
+	Options
+	// cache and live both read Chandler's own resources.
+	cache    client.Client
+	live     client.Reader
+	cluster  *apply.Cluster
+	records  *release.Store
+	pulls    *background.Jobs[*bundle.Bundle]
+	recorder events.EventRecorder
+
+	// queue is set before the first reconcile, and so before anything can call wake.
+	queue workqueue.TypedRateLimitingInterface[reconcile.Request]
+
+	mu       sync.Mutex
+	memories map[string]*memory
+}
+
+func (r *reconciler) pipeline(gate *coexist.Gate) *subreconciler.Pipeline[*v1.ClusterExtension, state] {
+	yield := coexist.Step[*v1.ClusterExtension](gate, func(s *state) { s.inCharge = true })
+	return &subreconciler.Pipeline[*v1.ClusterExtension, state]{
+		Name:       "clusterextension",
+		Client:     r.cache,
+		Finalizers: []string{v1.ExtensionUnpackFinalizer, v1.ExtensionContentFinalizer},
+		Steps: []step{
+			yield,
+			goOn("observe", r.observe),
+			goOn("take-over", r.takeOver),
+			goOn("resolve", r.resolve),
+			goOn("fetch", r.fetch),
+			goOn("render", r.render),
+			goOn("plan", r.plan),
+			goOn("preflight", r.preflight),
+			goOn("roll-out", r.rollOut),
+			goOn("repair", r.repair),
+			goOn("prune", r.prune),
+			goOn("tidy-records", r.tidyRecords),
+			goOn("assess", r.assess),
+		},
+		Cleanup: []step{
+			yield,
+			{Name: "honour-suspend", Run: honourSuspend},
+			inTurn("find-objects", r.findObjects),
+			inTurn("remove-webhooks", r.removeWebhooks),
+			inTurn("remove-custom-resources", r.removeCustomResources),
+			inTurn("keep-crds", r.keepCRDs),
+			inTurn("remove-crds", r.removeCRDs),
+			inTurn("remove-objects", r.removeObjects),
+			inTurn("remove-records", r.removeRecords),
+		},
+		Summarize: func(_ context.Context, p *pass, err error) {
+			if p.State.inCharge {
+				p.Object.Status = summarize(p.Object, p.State.findings(p.Object), err)
+			}
+		},
+		OnStatusChange: r.announce,
+	}
+}
+
+// goOn makes a step whose failure stops no other. Each finds in the state whether it has work.
+func goOn(name string, run func(context.Context, *pass) error) step {
+	return step{Name: name, ContinueOnError: true, Run: func(ctx context.Context, p *pass) (*ctrl.Result, error) {
+		return nil, run(ctx, p)
+	}}
+}
+
+// Setup adds the controller to a manager.
+func Setup(mgr ctrl.Manager, options Options) error {
+	if options.Clock == nil {
+		options.Clock = clock.RealClock{}
+	}
+	cluster, err := apply.NewCluster(mgr.GetConfig())
+	if err != nil {
+		return err
+	}
+	gate, err := coexist.NewGate(mgr, options.SystemNamespace, coexist.ExtensionLease)
+	if err != nil {
+		return err
+	}
+	r := &reconciler{
+		Options: options, cache: mgr.GetClient(), live: mgr.GetAPIReader(), cluster: cluster,
+		records:  release.NewStore(cluster.Kube.CoreV1(), options.SystemNamespace),
+		recorder: mgr.GetEventRecorder("chandler"),
+		memories: map[string]*memory{},
+	}
+	r.pulls = background.NewJobs[*bundle.Bundle](r.wake)
+	if err := errors.Join(mgr.Add(r.pulls), mgr.Add(newCollector(mgr.GetClient()))); err != nil {
+		return err
+	}
+
+	everyExtension := handler.EnqueueRequestsFromMapFunc(func(context.Context, client.Object) []reconcile.Request {
+		r.wakeAll()
+		return nil
+	})
+	return ctrl.NewControllerManagedBy(mgr).
+		For(&v1.ClusterExtension{}, builder.WithPredicates(predicate.Funcs{UpdateFunc: matters})).
+		WatchesRawSource(source.Func(func(ctx context.Context, queue workqueue.TypedRateLimitingInterface[reconcile.Request]) error {
+			r.start(ctx, queue)
+			return nil
+		})).
+		Watches(&v1.ClusterCatalog{}, everyExtension).
+		WithOptions(controller.Options{
+			MaxConcurrentReconciles: workers,
+			RateLimiter:             workqueue.NewTypedItemExponentialFailureRateLimiter[reconcile.Request](250*time.Millisecond, 15*time.Second),
+		}).
+		Complete(r.forgetting(r.pipeline(gate)))
+}
+
+// matters leaves out the echo of a status write, which could otherwise outrun the backoff.
+func matters(update event.UpdateEvent) bool {
+	before, after := update.ObjectOld.(*v1.ClusterExtension), update.ObjectNew.(*v1.ClusterExtension)
+	return after.Status.ObservedGeneration != after.Generation || equality.Semantic.DeepEqual(before.Status, after.Status)
+}
+
+func (r *reconciler) start(ctx context.Context, queue workqueue.TypedRateLimitingInterface[reconcile.Request]) {
+	r.queue = queue
+	r.cluster.Watch(ctx, r.wake)
+	r.records.Watch(ctx, r.cluster.Metadata, r.wake)
+	r.Catalogs.OnChange(func(string) { r.wakeAll() })
+}
+
+func (r *reconciler) wake(name string) {
+	r.queue.Add(reconcile.Request{NamespacedName: types.NamespacedName{Name: name}})
+}
+
+// wakeAll wakes every extension that has been reconciled; the others are about to be.
+func (r *reconciler) wakeAll() {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	for name := range r.memories {
+		r.wake(name)
+	}
+}
+
+// forgetting frees what is held for an extension once it has gone, however it went.
+func (r *reconciler) forgetting(next reconcile.Reconciler) reconcile.Func {
+	return func(ctx context.Context, request reconcile.Request) (reconcile.Result, error) {
+		result, err := next.Reconcile(ctx, request)
+		if apierrors.IsNotFound(r.cache.Get(ctx, request.NamespacedName, &v1.ClusterExtension{}, client.UnsafeDisableDeepCopy)) {
+			r.forget(request.Name)
+		}
+		return result, err
+	}
+}

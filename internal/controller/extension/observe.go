@@ -1,0 +1,114 @@
+package extension
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"k8s.io/apimachinery/pkg/api/meta"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	v1 "github.com/chandler-olm/chandler/api/v1"
+	"github.com/chandler-olm/chandler/internal/change"
+	"github.com/chandler-olm/chandler/internal/manifest"
+	"github.com/chandler-olm/chandler/internal/release"
+)
+
+// observe reads the release records. It needs no catalog and no registry.
+func (r *reconciler) observe(ctx context.Context, p *pass) error {
+	s, extension := &p.State, p.Object
+	s.Extension, s.memory, s.now = extension, r.recall(extension), r.Clock.Now()
+	records, err := r.records.Open(ctx, extension)
+	if err != nil {
+		return err
+	}
+	history := records.History()
+	packageName := extension.Spec.Source.Catalog.PackageName
+	if other := history.Last(func(r *release.Record) bool { return r.Bundle.Package != "" && r.Bundle.Package != packageName }); other != nil {
+		return &strangerError{extension.Name, other.Bundle.Package}
+	}
+	owner := manifest.Owner{Name: extension.Name, Namespace: extension.Spec.Namespace}
+	if s.Session, err = r.cluster.For(owner, packageName, serviceAccount(extension, history)); err != nil {
+		return err
+	}
+	s.Release = records
+	if deployed := history.Deployed(); deployed != nil {
+		s.memory.installed = deployed.Bundle
+	}
+	return nil
+}
+
+// strangerError says that an earlier extension of the same name left records of another package.
+type strangerError struct{ name, packageName string }
+
+func (e *strangerError) Error() string {
+	return fmt.Sprintf("the release records named %s belong to an orphaned install of the package %s; give this extension another name", e.name, e.packageName)
+}
+
+func specServiceAccount(extension *v1.ClusterExtension) string {
+	if extension.Spec.ServiceAccount == nil {
+		return ""
+	}
+	return extension.Spec.ServiceAccount.Name
+}
+
+// serviceAccount returns whom to impersonate. OLM v1 ignores the field, so on its releases the
+// account may have lost its rights long ago.
+func serviceAccount(extension *v1.ClusterExtension, history release.History) string {
+	if history.TakenOver() && extension.Annotations[v1.UseServiceAccountAnnotation] != "true" {
+		return ""
+	}
+	return specServiceAccount(extension)
+}
+
+// takeOver makes the records and objects of OLM v1, or of an orphaned extension, this extension's own.
+func (r *reconciler) takeOver(ctx context.Context, p *pass) error {
+	s := &p.State
+	if !s.mayWrite() {
+		return nil
+	}
+	err := errors.Join(r.adoptRecords(ctx, s), noteForeignRecord(ctx, s))
+	if history := s.Release.History(); history.TakenOver() {
+		err = errors.Join(err, s.Session.TakeOver(ctx, history.Refs()))
+	}
+	return err
+}
+
+func (r *reconciler) adoptRecords(ctx context.Context, s *state) error {
+	for _, record := range s.Release.History() {
+		if record.Owner == s.Extension.UID {
+			continue
+		}
+		// The garbage collector orphans records before the cache shows that their owner is being deleted.
+		// Taking them back then would turn an orphaning into an uninstall.
+		var latest v1.ClusterExtension
+		if err := r.live.Get(ctx, client.ObjectKeyFromObject(s.Extension), &latest); err != nil {
+			return client.IgnoreNotFound(err)
+		}
+		if latest.UID != s.Extension.UID || latest.DeletionTimestamp != nil {
+			return nil
+		}
+		if _, err := s.Release.Adopt(ctx, record); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// noteForeignRecord adds notes to OLM v1's deployed record. If OLM v1 had caught up with the spec, the
+// record has the spec's configuration, and need not be rendered again.
+func noteForeignRecord(ctx context.Context, s *state) error {
+	deployed := s.deployed()
+	if deployed == nil || !deployed.Foreign {
+		return nil
+	}
+	notes := release.Notes{Bundle: deployed.Bundle, TakenOver: true}
+	progress := meta.FindStatusCondition(s.Extension.Status.Conditions, v1.TypeProgressing)
+	behind := progress != nil && progress.ObservedGeneration < s.Extension.Generation
+	succeeded := progress != nil && progress.Reason == v1.ReasonSucceeded
+	if !behind && (succeeded || change.Config(s.Extension) == nil) {
+		notes.Config = change.ConfigDigest(s.Extension)
+	}
+	_, err := s.Release.Note(ctx, deployed, notes)
+	return err
+}
