@@ -35,6 +35,13 @@ func Prepare(ctx context.Context, opts Options) error {
 
 // findBinaries maps each program's name to its path.
 func findBinaries(ctx context.Context, opts Options) (map[string]string, error) {
+	if opts.GarbageCollector {
+		return newFinder(opts).find(ctx, etcd, apiServer, controllerManager)
+	}
+	return newFinder(opts).find(ctx, etcd, apiServer)
+}
+
+func newFinder(opts Options) finder {
 	f := finder{assets: os.Getenv("KUBEBUILDER_ASSETS"), progress: opts.Progress, build: buildFromSource}
 	if f.progress == nil {
 		f.progress = io.Discard
@@ -48,10 +55,7 @@ func findBinaries(ctx context.Context, opts Options) (map[string]string, error) 
 		f.noCache = err
 	}
 	f.cache = filepath.Join(cache, "chandler", "controlplane", kubernetesSeries+"-"+runtime.GOOS+"-"+runtime.GOARCH)
-	if opts.GarbageCollector {
-		return f.find(ctx, etcd, apiServer, controllerManager)
-	}
-	return f.find(ctx, etcd, apiServer)
+	return f
 }
 
 // finder tries, in order: the assets folder, the cache, envtest's download, a build from source.

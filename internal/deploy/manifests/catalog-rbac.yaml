@@ -59,6 +59,38 @@ spec:
   policyName: chandler-catalog
   validationActions: [Deny]
 ---
+# Nor can RBAC limit a create to one name, and another Lease could keep the extension role from working.
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  name: chandler-catalog-lease
+  labels: {app.kubernetes.io/name: chandler, app.kubernetes.io/component: catalog}
+spec:
+  failurePolicy: Fail
+  matchConstraints:
+    namespaceSelector:
+      matchLabels: {kubernetes.io/metadata.name: olmv1-system}
+    resourceRules:
+      - apiGroups: [coordination.k8s.io]
+        apiVersions: [v1]
+        operations: [CREATE]
+        resources: [leases]
+  matchConditions:
+    - name: by-the-catalog-role
+      expression: request.userInfo.username == 'system:serviceaccount:olmv1-system:chandler-catalog'
+  validations:
+    - message: the catalog role may create only its own Lease
+      expression: object.metadata.name == 'chandler-catalog'
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  name: chandler-catalog-lease
+  labels: {app.kubernetes.io/name: chandler, app.kubernetes.io/component: catalog}
+spec:
+  policyName: chandler-catalog-lease
+  validationActions: [Deny]
+---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata:
