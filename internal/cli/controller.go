@@ -29,6 +29,7 @@ func newControllerCommand() *cobra.Command {
 		opts      manager.Options
 		files     = clientcmd.NewDefaultClientConfigLoadingRules()
 		overrides clientcmd.ConfigOverrides
+		catalogs  catalogFlags
 		verbose   bool
 	)
 	cmd := &cobra.Command{
@@ -43,6 +44,10 @@ func newControllerCommand() *cobra.Command {
 			if err := opts.Validate(); err != nil {
 				return exitError{exitUsage, err}
 			}
+			if err := catalogs.readSchemas(cmd.Context()); err != nil {
+				return err
+			}
+			opts.Store, opts.Server, opts.Images.MaxCatalogBytes = catalogs.store, catalogs.server, catalogs.store.Limits.Bytes
 			opts.Logger = processLogger(cmd.ErrOrStderr(), verbose)
 			opts.Config, err = clientcmd.NewNonInteractiveDeferredLoadingClientConfig(files, &overrides).ClientConfig()
 			if clientcmd.IsEmptyConfig(err) {
@@ -75,7 +80,10 @@ func newControllerCommand() *cobra.Command {
 	cmd.MarkFlagsRequiredTogether("tls-cert", "tls-key")
 	flags.StringVar(&opts.GlobalPullSecret, "global-pull-secret", deploy.GlobalPullSecret, "the `[namespace/]name` of a pull secret for all images")
 	addRegistryFlags(flags, &opts.Images)
-	flags.Int64Var(&opts.Images.MaxBundleBytes, "max-bundle-bytes", image.DefaultMaxBundleBytes, "the most `bytes` that a bundle may unpack to")
+	catalogs.addLoading(flags)
+	opts.Images.MaxBundleBytes = image.DefaultMaxBundleBytes
+	flags.Var(sizeLimit(&opts.Images.MaxBundleBytes), "max-bundle-size", "the most that a bundle may unpack to")
+	catalogs.addServing(flags)
 	flags.BoolVarP(&verbose, "verbose", "v", false, "log each step of each reconcile")
 	return cmd
 }

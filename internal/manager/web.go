@@ -66,6 +66,7 @@ func (w *web) route(opts Options, catalogs *catalog.Controller) {
 	// The shared registry outlives a run, so what belongs to this one stays out of it.
 	own := prometheus.NewRegistry()
 	own.MustRegister(catalogs)
+	opts.Server.Metrics = own
 
 	mux := http.NewServeMux()
 	mux.Handle("/metrics", promhttp.HandlerFor(prometheus.Gatherers{metrics.Registry, own}, promhttp.HandlerOpts{}))
