@@ -5,6 +5,7 @@ import (
 	"io/fs"
 	"net"
 	"net/http"
+	"net/http/httptest"
 	"os"
 	"path/filepath"
 	"strings"
@@ -13,6 +14,7 @@ import (
 
 	"github.com/google/go-containerregistry/pkg/compression"
 	"github.com/google/go-containerregistry/pkg/name"
+	"github.com/google/go-containerregistry/pkg/registry"
 	v1 "github.com/google/go-containerregistry/pkg/v1"
 	"github.com/google/go-containerregistry/pkg/v1/empty"
 	"github.com/google/go-containerregistry/pkg/v1/mutate"
@@ -203,4 +205,19 @@ func TestReferences(t *testing.T) {
 	_, err = parseReference("user:hunter2@127.0.0.1:1/a:v1")
 	require.Error(t, err)
 	assert.NotContains(t, err.Error(), "hunter2")
+}
+
+// The time includes the registry's, which runs in the same process.
+func BenchmarkPullBundle(b *testing.B) {
+	server := httptest.NewServer(registry.New(registry.Logger(quiet)))
+	defer server.Close()
+	client, err := NewClient(Options{})
+	require.NoError(b, err)
+	ref, err := client.PushBundle(b.Context(), server.Listener.Addr().String()+"/bundle:v1", bundleFiles(strings.Repeat("key: value\n", 10_000)))
+	require.NoError(b, err)
+	b.ReportAllocs()
+	for b.Loop() {
+		_, err := client.PullBundle(b.Context(), ref)
+		require.NoError(b, err)
+	}
 }
