@@ -79,7 +79,7 @@ func (b *Bundle) loadManifests(files fs.FS) error {
 			return nil
 		}
 		documents, err := readDocuments(files, name)
-		if !hasDataExtension(name) && (err != nil || !slices.ContainsFunc(documents, hasKind)) {
+		if !hasDataExtension(name) && !slices.ContainsFunc(documents, hasKind) {
 			b.warn("%s is not a manifest, and is left out", name)
 			return nil
 		}

@@ -49,7 +49,7 @@ func TestFieldsThatACRDDoesNotHaveAreLeftOut(t *testing.T) {
 	b, err := bundle.Load(kiln(map[string]string{"manifests/crd.yaml": crd + `  version: v1
   versions:
   - subresources: {status: {}}
-    schema: {openAPIV3Schema: {required: [x, y], default: {any: 1}, properties: {x: {items: {type: string, descripton: typo}}, y: {additionalProperties: true}}}}`}))
+    schema: {openAPIV3Schema: {required: [x, y], default: {any: 1}, properties: {x: {items: {type: string, remark: stray}}, y: {additionalProperties: true}}}}`}))
 	require.NoError(t, err)
 	assert.Equal(t, []string{`manifests/crd.yaml: line 8: a CRD has no field "version"; unknown fields are left out, 2 in all`}, b.Warnings)
 	requireField(t, b.Manifests[0].Object, "spec", `{group: kiln.test, names: {kind: Pot, plural: pots}, versions: [{subresources: {status: {}},

@@ -21,12 +21,14 @@ import (
 
 func noObjects(context.Context, string, func(*unstructured.Unstructured) error) error { return nil }
 
-func installedCRDs(t *testing.T, dir string) (map[string]*definition, error) {
+// recordedCRDs returns the CRDs as OLM v1 saw them when it gave its verdicts. It read a v1beta1 CRD as
+// if it were v1, and so without its schema. The controller converts one, and Strict then sees more.
+func recordedCRDs(t *testing.T, dir string) (map[string]*definition, error) {
 	b, err := bundle.Load(os.DirFS(dir))
 	if err != nil {
 		return nil, err
 	}
-	objects, err := bundle.Render(b, bundle.Options{Namespace: "ext"})
+	objects, err := bundle.Render(b, bundle.Options{Namespace: "ext", Verbatim: true})
 	require.NoError(t, err)
 	crds := map[string]*definition{}
 	for _, object := range objects {
@@ -53,13 +55,13 @@ func TestStrictAgreesWithEveryRecordedVerdict(t *testing.T) {
 		require.NoError(t, records.Decode(&record))
 		t.Run(record.Operator, func(t *testing.T) {
 			t.Parallel()
-			before, err := installedCRDs(t, filepath.Join(previous, record.Operator, record.From))
+			before, err := recordedCRDs(t, filepath.Join(previous, record.Operator, record.From))
 			if record.OLMv1 == "unreadable" {
 				require.Error(t, err)
 				return
 			}
 			require.NoError(t, err)
-			after, err := installedCRDs(t, filepath.Join(newest, record.Operator, record.To))
+			after, err := recordedCRDs(t, filepath.Join(newest, record.Operator, record.To))
 			require.NoError(t, err)
 
 			verdict := "allowed"
