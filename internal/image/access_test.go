@@ -53,7 +53,7 @@ func basicAuth(w http.ResponseWriter, r *http.Request, next http.Handler) {
 func tokenAuth(w http.ResponseWriter, r *http.Request, next http.Handler) {
 	switch {
 	case r.URL.Path == "/token":
-		basicAuth(w, r, http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { io.WriteString(w, `{"token":"token-secret"}`) }))
+		basicAuth(w, r, http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(w, `{"token":"token-secret"}`) }))
 	case r.Header.Get("Authorization") != "Bearer token-secret":
 		turnAway(w, r, fmt.Sprintf(`Bearer realm="https://%s/token",service="test"`, r.Host))
 	default:
@@ -173,8 +173,8 @@ func useProxy(t *testing.T, reg *testRegistry) {
 		client, _, err := http.NewResponseController(w).Hijack()
 		require.NoError(t, err)
 		defer client.Close()
-		io.WriteString(client, "HTTP/1.1 200 OK\r\n\r\n")
-		go io.Copy(upstream, client) //nolint:errcheck // It ends when either side closes.
+		_, _ = io.WriteString(client, "HTTP/1.1 200 OK\r\n\r\n")
+		go func() { _, _ = io.Copy(upstream, client) }()
 		_, _ = io.Copy(client, upstream)
 	}))
 	t.Cleanup(proxy.Close)

@@ -40,7 +40,7 @@ func answer(status int) fault {
 }
 
 func cutShort(w http.ResponseWriter, _ *http.Request, body []byte) {
-	w.Write(body[:len(body)/2])
+	_, _ = w.Write(body[:len(body)/2])
 	w.(http.Flusher).Flush()
 	panic(http.ErrAbortHandler)
 }
@@ -54,7 +54,7 @@ func TestAFaultGivesTheSameErrorEveryTimeAndThenClears(t *testing.T) {
 		"server error": {answer(http.StatusServiceUnavailable), "503 Service Unavailable (UNAVAILABLE)"},
 		"hang":         {func(_ http.ResponseWriter, r *http.Request, _ http.Handler) { <-r.Context().Done() }, "no progress for 2s"},
 		"hang in a blob": {onPath("/blobs/", func(w http.ResponseWriter, r *http.Request, body []byte) {
-			w.Write(body[:20])
+			_, _ = w.Write(body[:20])
 			w.(http.Flusher).Flush()
 			<-r.Context().Done()
 		}), "no progress for 2s"},
@@ -62,11 +62,11 @@ func TestAFaultGivesTheSameErrorEveryTimeAndThenClears(t *testing.T) {
 		"blob cut short":     {onPath("/blobs/", cutShort), "cut short"},
 		"altered blob": {onPath("/blobs/", func(w http.ResponseWriter, _ *http.Request, body []byte) {
 			body[4]++ // gzip's timestamp, which only the digest covers
-			w.Write(body)
+			_, _ = w.Write(body)
 		}), "checksum"},
 		"altered manifest": {onPath("/manifests/", func(w http.ResponseWriter, _ *http.Request, body []byte) {
 			body[len(body)-1] = ' '
-			w.Write(body)
+			_, _ = w.Write(body)
 		}), "does not match requested digest"},
 		"redirect loop": {onPath("/blobs/", func(w http.ResponseWriter, r *http.Request, _ []byte) {
 			w.Header().Del("Content-Length")
@@ -118,7 +118,7 @@ func TestAPassingFaultIsRetriedAndALastingOneIsNotForLong(t *testing.T) {
 		if blobRequests.Add(1) <= failures.Load() {
 			cutShort(w, r, body)
 		}
-		w.Write(body)
+		_, _ = w.Write(body)
 	}))
 
 	failures.Store(2)
@@ -141,7 +141,7 @@ func TestASlowPullThatMovesIsNotAStall(t *testing.T) {
 		pace := time.Tick(2 * stall / time.Duration(len(body)))
 		for i := range body {
 			<-pace
-			w.Write(body[i : i+1])
+			_, _ = w.Write(body[i : i+1])
 			w.(http.Flusher).Flush()
 		}
 	}))

@@ -76,6 +76,7 @@ func TestPullCatalogAppliesLayers(t *testing.T) {
 		"a link that leads outside":          {layers: layers{{"configs/a -> ../../a"}}, err: `"configs/a" leads outside the image`},
 		"a hard link that leads outside":     {layers: layers{{"configs/a => ../a"}}, err: "leads outside the image"},
 		"a write through a link to outside":  {layers: layers{{"configs/d -> ../..", "configs/d/a=1"}}, err: "leads outside the image"},
+		"an endless link target":             {layers: layers{{"a -> " + strings.Repeat("x", 5000)}}, err: "too long"},
 		"a link to nothing":                  {layers: layers{{"configs/a -> /absent"}}, err: "which is not in the image"},
 		"links that form a loop":             {layers: layers{{"configs/a -> b", "configs/b -> a"}}, err: "form a loop"},
 		"a link to its own directory":        {layers: layers{{"configs/d/a -> .."}}, err: "form a loop"},

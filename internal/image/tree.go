@@ -10,6 +10,7 @@ import (
 
 const (
 	maxEntries   = 500_000
+	maxNameBytes = 128 << 20 // of all entries and link targets together
 	maxLinkHops  = 40
 	maxPathBytes = 4096
 
@@ -34,8 +35,9 @@ type node struct {
 // tree is an image's file system without its contents. Whiteouts and links are worked out here, in
 // memory, so nothing that an image holds can steer a write to the disk.
 type tree struct {
-	root    *node
-	entries int
+	root      *node
+	entries   int
+	nameBytes int
 }
 
 func newTree() *tree { return &tree{root: &node{children: map[string]*node{}}} }
@@ -56,6 +58,9 @@ func entryPath(name string) (string, error) {
 func (t *tree) add(name string, header *tar.Header, at blob) error {
 	if t.entries++; t.entries > maxEntries {
 		return contentErrorf("the image has more than %d entries", maxEntries)
+	}
+	if t.nameBytes += len(header.Name) + len(header.Linkname); t.nameBytes > maxNameBytes || len(header.Linkname) > maxPathBytes {
+		return contentErrorf("the image's names or link targets are too long, at the entry %.80q", name)
 	}
 	if name == "." || header.Typeflag == tar.TypeXGlobalHeader {
 		return nil

@@ -280,7 +280,8 @@ func awaitStatus(t *testing.T, name string, want status) (catalog *olmv1.Cluster
 		catalog = getCatalog(c, name)
 		served := meta.FindStatusCondition(catalog.Status.Conditions, olmv1.TypeServing)
 		progress := meta.FindStatusCondition(catalog.Status.Conditions, olmv1.TypeProgressing)
-		require.True(c, served != nil && progress != nil, "conditions are missing")
+		require.NotNil(c, served)
+		require.NotNil(c, progress)
 		assert.Equal(c, catalog.Generation, progress.ObservedGeneration)
 		assert.Equal(c, served.Reason == olmv1.ReasonAvailable, served.Status == metav1.ConditionTrue)
 		got := status{served.Reason, progress.Reason, progress.Message, ""}

@@ -33,9 +33,9 @@ func serveReleases(t *testing.T, versions ...string) *releases {
 	r, files := &releases{}, map[string][]byte{}
 	r.Server = httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, request *http.Request) {
 		r.requests.Add(1)
-		w.Write(files[request.URL.Path])
+		_, _ = w.Write(files[request.URL.Path])
 		if r.tampered && request.URL.Path != "/" {
-			io.WriteString(w, "more")
+			_, _ = io.WriteString(w, "more")
 		}
 	}))
 	t.Cleanup(r.Close)
@@ -47,7 +47,7 @@ func serveReleases(t *testing.T, versions ...string) *releases {
 		for _, name := range []string{"kubectl", etcd, apiServer} {
 			content := "download " + version
 			require.NoError(t, entries.WriteHeader(&tar.Header{Name: "controller-tools/envtest/" + name, Size: int64(len(content))}))
-			io.WriteString(entries, content)
+			_, _ = io.WriteString(entries, content)
 		}
 		require.NoError(t, errors.Join(entries.Close(), zipper.Close()))
 		files["/"+version] = archive.Bytes()
