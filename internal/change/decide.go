@@ -172,7 +172,15 @@ func (s Situation) pinnedRecord() *release.Record {
 	if version, _, _ := strings.Cut(s.Installed.Version, "+"); version == s.pin() {
 		return nil
 	}
-	return s.History.Last(func(r *release.Record) bool { return wasDeployed(r) && r.Bundle.Version == s.pin() })
+	record := s.History.Last(func(r *release.Record) bool { return wasDeployed(r) && r.Bundle.Version == s.pin() })
+	// A version that was rolled back for failing is tried as an upgrade, under the same watch as before.
+	rejects := func(r *release.Record) bool {
+		return r.Revision > record.Revision && r.Notes.Rejected != nil && r.Notes.Rejected.Same(record.Bundle)
+	}
+	if record == nil || s.History.Last(rejects) != nil {
+		return nil
+	}
+	return record
 }
 
 func wasDeployed(r *release.Record) bool {

@@ -8,6 +8,7 @@ import (
 	"io"
 	"maps"
 	"sync"
+	"time"
 
 	"github.com/klauspost/compress/gzip"
 	"helm.sh/helm/v4/pkg/chart/common"
@@ -36,17 +37,33 @@ type payload struct {
 	Labels map[string]string `json:"labels"`
 }
 
+// written is a payload whose info has every key of Helm 3's, which OLM v1 is built on.
+type written struct {
+	payload
+	Info struct {
+		FirstDeployed time.Time `json:"first_deployed"`
+		LastDeployed  time.Time `json:"last_deployed"`
+		Deleted       string    `json:"deleted"`
+		Description   string    `json:"description"`
+		Status        string    `json:"status"`
+		Notes         string    `json:"notes,omitempty"`
+	} `json:"info"`
+}
+
 var compressors = sync.Pool{New: func() any { return gzip.NewWriter(nil) }}
 
 func encode(release *helm.Release) ([]byte, error) {
 	labels := maps.Clone(release.Labels)
 	delete(labels, notesKey)
+	record := written{payload: payload{release, labels}}
+	record.Info.FirstDeployed, record.Info.LastDeployed = release.Info.FirstDeployed.UTC(), release.Info.LastDeployed.UTC()
+	record.Info.Description, record.Info.Status, record.Info.Notes = release.Info.Description, release.Info.Status.String(), release.Info.Notes
 
 	var data bytes.Buffer
 	compressor := compressors.Get().(*gzip.Writer)
 	defer compressors.Put(compressor)
 	compressor.Reset(&data)
-	if err := errors.Join(json.NewEncoder(compressor).Encode(payload{release, labels}), compressor.Close()); err != nil {
+	if err := errors.Join(json.NewEncoder(compressor).Encode(record), compressor.Close()); err != nil {
 		return nil, err
 	}
 	return data.Bytes(), nil

@@ -1,6 +1,7 @@
 package testbed
 
 import (
+	"context"
 	"fmt"
 	"strings"
 	"time"
@@ -31,7 +32,7 @@ func (b *Bed) Eventually(check func(c *assert.CollectT)) {
 // Namespace makes sure that a namespace exists.
 func (b *Bed) Namespace(name string) {
 	b.t.Helper()
-	require.NoError(b.t, client.IgnoreAlreadyExists(b.Create(b.t.Context(), &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: name}})))
+	require.NoError(b.t, client.IgnoreAlreadyExists(b.Create(context.Background(), &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: name}})))
 }
 
 // Edit changes an extension's spec.
@@ -66,7 +67,7 @@ func (b *Bed) Ask(name string, edits ...Edit) {
 	b.t.Helper()
 	extension := NewExtension(name, edits...)
 	b.Namespace(extension.Spec.Namespace)
-	require.NoError(b.t, b.Create(b.t.Context(), extension))
+	require.NoError(b.t, b.Create(context.Background(), extension))
 }
 
 // Install asks for a version, and waits until it is installed.
@@ -80,7 +81,7 @@ func (b *Bed) Install(name, version string, edits ...Edit) {
 func (b *Bed) Extension(name string) *v1.ClusterExtension {
 	b.t.Helper()
 	extension := &v1.ClusterExtension{}
-	require.NoError(b.t, b.Get(b.t.Context(), client.ObjectKey{Name: name}, extension))
+	require.NoError(b.t, b.Get(context.Background(), client.ObjectKey{Name: name}, extension))
 	return extension
 }
 
@@ -92,7 +93,7 @@ func (b *Bed) Change(name string, edits ...Edit) {
 	for _, edit := range edits {
 		edit(&extension.Spec)
 	}
-	require.NoError(b.t, b.Patch(b.t.Context(), extension, patch))
+	require.NoError(b.t, b.Patch(context.Background(), extension, patch))
 }
 
 // Poke makes the controller reconcile an extension whose spec is unchanged.
@@ -104,7 +105,7 @@ func (b *Bed) Poke(name string) {
 // Uninstall deletes an extension, and waits for it to go.
 func (b *Bed) Uninstall(name string, options ...client.DeleteOption) {
 	b.t.Helper()
-	require.NoError(b.t, b.Delete(b.t.Context(), NewExtension(name), options...))
+	require.NoError(b.t, b.Delete(context.Background(), NewExtension(name), options...))
 	b.AwaitGone(NewExtension(name))
 }
 
@@ -112,7 +113,7 @@ func (b *Bed) Uninstall(name string, options ...client.DeleteOption) {
 func (b *Bed) AwaitGone(object client.Object) {
 	b.t.Helper()
 	b.Eventually(func(c *assert.CollectT) {
-		if err := b.Get(b.t.Context(), client.ObjectKeyFromObject(object), object); !apierrors.IsNotFound(err) {
+		if err := b.Get(context.Background(), client.ObjectKeyFromObject(object), object); !apierrors.IsNotFound(err) {
 			text, _ := yaml.Marshal(object)
 			c.Errorf("%s is still there (%v):\n%s", object.GetName(), err, text[max(0, len(text)-3000):])
 		}
@@ -128,7 +129,7 @@ func (b *Bed) Await(name string, expectations ...Expectation) *v1.ClusterExtensi
 	var met *v1.ClusterExtension
 	b.Eventually(func(c *assert.CollectT) {
 		extension := &v1.ClusterExtension{}
-		require.NoError(c, b.Get(b.t.Context(), client.ObjectKey{Name: name}, extension))
+		require.NoError(c, b.Get(context.Background(), client.ObjectKey{Name: name}, extension))
 		require.Equal(c, extension.Generation, extension.Status.ObservedGeneration, "the observed generation of %s", name)
 		for _, expect := range expectations {
 			expect(c, extension)
@@ -192,7 +193,7 @@ func (b *Bed) AwaitEvent(name, reason string, words ...string) {
 	b.t.Helper()
 	b.Eventually(func(c *assert.CollectT) {
 		var events eventsv1.EventList
-		require.NoError(c, b.List(b.t.Context(), &events, client.MatchingFields{"regarding.name": name, "reason": reason}))
+		require.NoError(c, b.List(context.Background(), &events, client.MatchingFields{"regarding.name": name, "reason": reason}))
 		var notes []string
 		for _, event := range events.Items {
 			notes = append(notes, event.Note)
@@ -211,7 +212,7 @@ func (b *Bed) Guard(name string) (check func()) {
 	watcher, err := client.NewWithWatch(b.Config, client.Options{Scheme: b.Scheme(), Mapper: b.RESTMapper()})
 	require.NoError(b.t, err)
 	from := &client.ListOptions{Raw: &metav1.ListOptions{ResourceVersion: b.Extension(name).ResourceVersion}}
-	versions, err := watcher.Watch(b.t.Context(), &v1.ClusterExtensionList{}, client.MatchingFields{"metadata.name": name}, from)
+	versions, err := watcher.Watch(context.Background(), &v1.ClusterExtensionList{}, client.MatchingFields{"metadata.name": name}, from)
 	require.NoError(b.t, err)
 
 	lost := make(chan []v1.ClusterExtensionStatus, 1)

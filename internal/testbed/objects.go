@@ -50,14 +50,14 @@ func Record(name string, revision int) *corev1.Secret {
 // Read fills in an object, and returns it.
 func Read[T client.Object](b *Bed, object T) T {
 	b.t.Helper()
-	require.NoError(b.t, b.Get(b.t.Context(), client.ObjectKeyFromObject(object), object))
+	require.NoError(b.t, b.Get(context.Background(), client.ObjectKeyFromObject(object), object))
 	return object
 }
 
 // Merge sends a JSON merge patch, as a user would.
 func (b *Bed) Merge(object client.Object, format string, args ...any) {
 	b.t.Helper()
-	require.NoError(b.t, b.Patch(b.t.Context(), object, client.RawPatch(types.MergePatchType, fmt.Appendf(nil, format, args...))))
+	require.NoError(b.t, b.Patch(context.Background(), object, client.RawPatch(types.MergePatchType, fmt.Appendf(nil, format, args...))))
 }
 
 // Make creates an object from YAML, waiting for its API if that is new.
@@ -65,7 +65,7 @@ func (b *Bed) Make(format string, args ...any) *unstructured.Unstructured {
 	b.t.Helper()
 	object := &unstructured.Unstructured{}
 	require.NoError(b.t, yaml.Unmarshal(fmt.Appendf(nil, format, args...), object))
-	b.Eventually(func(c *assert.CollectT) { require.NoError(c, b.Create(b.t.Context(), object)) })
+	b.Eventually(func(c *assert.CollectT) { require.NoError(c, b.Create(context.Background(), object)) })
 	return object
 }
 
@@ -90,7 +90,7 @@ func (b *Bed) StandIn(group, version, kind string, scope apiextensionsv1.Resourc
 			}},
 		},
 	}
-	require.NoError(b.t, b.ControlPlane.InstallCRDs(b.t.Context(), crd))
+	require.NoError(b.t, b.ControlPlane.InstallCRDs(context.Background(), crd))
 	t := b.t
 	t.Cleanup(func() {
 		require.NoError(t, client.IgnoreNotFound(b.Delete(context.Background(), crd)))
@@ -124,13 +124,13 @@ func (b *Bed) SetAvailable(name string, available bool) {
 		deployment.Status.ReadyReplicas, deployment.Status.AvailableReplicas = 1, 1
 		deployment.Status.Conditions[0].Status = corev1.ConditionTrue
 	}
-	require.NoError(b.t, b.Status().Patch(b.t.Context(), deployment, patch))
+	require.NoError(b.t, b.Status().Patch(context.Background(), deployment, patch))
 }
 
 // Records returns the status of each of an extension's records, by revision.
 func (b *Bed) Records(t require.TestingT, name string) map[int]string {
 	var list corev1.SecretList
-	require.NoError(t, b.List(b.t.Context(), &list, client.InNamespace(SystemNamespace), client.MatchingLabels{"name": manifest.Owner{Name: name}.Label(), "type": "index"}))
+	require.NoError(t, b.List(context.Background(), &list, client.InNamespace(SystemNamespace), client.MatchingLabels{"name": manifest.Owner{Name: name}.Label(), "type": "index"}))
 	records := map[int]string{}
 	for _, secret := range list.Items {
 		revision, err := strconv.Atoi(secret.Labels["version"])
@@ -160,7 +160,7 @@ func (b *Bed) Managed(t require.TestingT, name string) []string {
 	for version, kinds := range managedKinds {
 		for _, kind := range kinds {
 			list := &metav1.PartialObjectMetadataList{TypeMeta: metav1.TypeMeta{APIVersion: version, Kind: kind + "List"}}
-			require.NoError(t, b.List(b.t.Context(), list, client.MatchingLabels{v1.OwnerNameLabel: manifest.Owner{Name: name}.Label()}))
+			require.NoError(t, b.List(context.Background(), list, client.MatchingLabels{v1.OwnerNameLabel: manifest.Owner{Name: name}.Label()}))
 			for _, object := range list.Items {
 				found = append(found, kind+" "+object.Name)
 			}
@@ -189,16 +189,16 @@ func (b *Bed) AwaitOnly(name, version string) {
 // AwaitRepair deletes one object of an [Operator] and edits another, and waits until both are as version has them.
 func (b *Bed) AwaitRepair(name, version string) {
 	b.t.Helper()
-	require.NoError(b.t, b.Delete(b.t.Context(), Deployment(name)))
+	require.NoError(b.t, b.Delete(context.Background(), Deployment(name)))
 	b.Merge(Settings(name), `{"data":{"version":"edited"}}`)
 	b.Eventually(func(c *assert.CollectT) { b.requireRunning(c, name, version) })
 }
 
 func (b *Bed) requireRunning(c *assert.CollectT, name, version string) {
 	deployment, settings := Deployment(name), Settings(name)
-	require.NoError(c, b.Get(b.t.Context(), client.ObjectKeyFromObject(deployment), deployment))
+	require.NoError(c, b.Get(context.Background(), client.ObjectKeyFromObject(deployment), deployment))
 	require.Equal(c, "registry.example/"+name+":"+version, deployment.Spec.Template.Spec.Containers[0].Image)
-	require.NoError(c, b.Get(b.t.Context(), client.ObjectKeyFromObject(settings), settings))
+	require.NoError(c, b.Get(context.Background(), client.ObjectKeyFromObject(settings), settings))
 	require.Equal(c, map[string]string{"version": version, "since-" + version: "yes"}, settings.Data)
 }
 

@@ -3,6 +3,7 @@ package testbed
 import (
 	"bytes"
 	"cmp"
+	"context"
 	_ "embed"
 	"encoding/json"
 	"fmt"
@@ -28,6 +29,8 @@ var operatorTemplate = template.Must(template.New("operator").Parse(operatorText
 // Widget in the group <name>.example.com, and the ConfigMap <name>-only-<version> is in no other version.
 type Operator struct {
 	Name, Version string
+	// Package is the operator's name in a catalog, if that is not Name.
+	Package string
 	// Fields is the properties of a Widget's spec, in YAML's flow style.
 	Fields string
 	// Selector is the value of the label that the Deployment selects by.
@@ -51,7 +54,7 @@ func Versions(name string, versions ...string) []Operator {
 	return operators
 }
 
-// Bundle is the operator's name in a catalog.
+// Bundle is the name of the operator's bundle.
 func (o Operator) Bundle() string { return o.Name + ".v" + o.Version }
 
 // Files returns the operator's bundle.
@@ -102,17 +105,18 @@ func (b *Bed) PushCatalog(operators ...Operator) string {
 	var listings []*listing
 	channels, deprecations := map[string]*listing{}, map[string]*listing{}
 	for _, o := range operators {
+		o.Package = cmp.Or(o.Package, o.Name)
 		if channels[o.Name] == nil {
-			channels[o.Name] = &listing{Schema: "olm.channel", Package: o.Name, Name: "stable"}
-			listings = append(listings, &listing{Schema: "olm.package", Name: o.Name, DefaultChannel: "stable"}, channels[o.Name])
+			channels[o.Name] = &listing{Schema: "olm.channel", Package: o.Package, Name: "stable"}
+			listings = append(listings, &listing{Schema: "olm.package", Name: o.Package, DefaultChannel: "stable"}, channels[o.Name])
 		}
 		channel, next := channels[o.Name], entry{Name: o.Bundle()}
 		if len(channel.Entries) > 0 {
 			next.Replaces = channel.Entries[len(channel.Entries)-1].Name
 		}
 		channel.Entries = append(channel.Entries, next)
-		listings = append(listings, &listing{Schema: "olm.bundle", Package: o.Name, Name: o.Bundle(), Image: b.pushOperator(o), Properties: append([]fbc.Property{
-			Property("olm.package", `{"packageName":%q,"version":%q}`, o.Name, o.Version),
+		listings = append(listings, &listing{Schema: "olm.bundle", Package: o.Package, Name: o.Bundle(), Image: b.pushOperator(o), Properties: append([]fbc.Property{
+			Property("olm.package", `{"packageName":%q,"version":%q}`, o.Package, o.Version),
 			Property("olm.gvk", `{"group":"%s.example.com","version":"v1","kind":"Widget"}`, o.Name),
 		}, o.Properties...)})
 
@@ -120,7 +124,7 @@ func (b *Bed) PushCatalog(operators ...Operator) string {
 			continue
 		}
 		if deprecations[o.Name] == nil {
-			deprecations[o.Name] = &listing{Schema: "olm.deprecations", Package: o.Name}
+			deprecations[o.Name] = &listing{Schema: "olm.deprecations", Package: o.Package}
 			listings = append(listings, deprecations[o.Name])
 		}
 		notice := entry{Reference: map[string]string{"schema": "olm.bundle", "name": o.Bundle()}, Message: o.Deprecation}
@@ -136,7 +140,7 @@ func (b *Bed) PushCatalog(operators ...Operator) string {
 // PushCatalogText pushes a catalog of one JSON file, and returns its image.
 func (b *Bed) PushCatalogText(text string) string {
 	b.t.Helper()
-	ref, err := b.Images.PushCatalog(b.t.Context(), b.RegistryHost+"/catalog:latest", fstest.MapFS{"catalog.json": {Data: []byte(text)}})
+	ref, err := b.Images.PushCatalog(context.Background(), b.RegistryHost+"/catalog:latest", fstest.MapFS{"catalog.json": {Data: []byte(text)}})
 	require.NoError(b.t, err)
 	return ref
 }
@@ -146,7 +150,7 @@ func (b *Bed) pushOperator(o Operator) string {
 	key := fmt.Sprint(o)
 	if b.pushed[key] == "" {
 		var err error
-		b.pushed[key], err = b.Images.PushBundle(b.t.Context(), b.RegistryHost+"/"+o.Name+":latest", o.Files())
+		b.pushed[key], err = b.Images.PushBundle(context.Background(), b.RegistryHost+"/"+o.Name+":latest", o.Files())
 		require.NoError(b.t, err)
 	}
 	return b.pushed[key]
@@ -162,7 +166,7 @@ func (b *Bed) Offer(operators ...Operator) {
 func (b *Bed) SetCatalog(name, ref string, edit func(*v1.ClusterCatalogSpec)) {
 	b.t.Helper()
 	catalog := &v1.ClusterCatalog{ObjectMeta: metav1.ObjectMeta{Name: name}}
-	_, err := controllerutil.CreateOrPatch(b.t.Context(), b, catalog, func() error {
+	_, err := controllerutil.CreateOrPatch(context.Background(), b, catalog, func() error {
 		catalog.Spec = v1.ClusterCatalogSpec{
 			Source:           v1.CatalogSource{Type: v1.SourceTypeImage, Image: &v1.ImageSource{Ref: ref}},
 			AvailabilityMode: v1.AvailabilityModeAvailable,
@@ -179,6 +183,6 @@ func (b *Bed) SetCatalog(name, ref string, edit func(*v1.ClusterCatalogSpec)) {
 func (b *Bed) RemoveCatalog(name string) {
 	b.t.Helper()
 	catalog := &v1.ClusterCatalog{ObjectMeta: metav1.ObjectMeta{Name: name}}
-	require.NoError(b.t, client.IgnoreNotFound(b.Delete(b.t.Context(), catalog)))
+	require.NoError(b.t, client.IgnoreNotFound(b.Delete(context.Background(), catalog)))
 	b.AwaitGone(catalog)
 }

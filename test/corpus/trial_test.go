@@ -1,0 +1,218 @@
+package corpus
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/operator-framework/api/pkg/operators/v1alpha1"
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	v1 "github.com/chandler-olm/chandler/api/v1"
+	"github.com/chandler-olm/chandler/internal/apply"
+	"github.com/chandler-olm/chandler/internal/bundle"
+	"github.com/chandler-olm/chandler/internal/catalogbuild"
+	"github.com/chandler-olm/chandler/internal/dependency"
+	"github.com/chandler-olm/chandler/internal/fbc"
+	"github.com/chandler-olm/chandler/internal/resolve"
+	"github.com/chandler-olm/chandler/internal/store"
+	tb "github.com/chandler-olm/chandler/internal/testbed"
+)
+
+// lasting is how long an error must stand to count as a failure.
+const lasting = 4 * time.Second
+
+// trial is a cluster with a catalog of corpus bundles, all pushed to the loopback registry.
+type trial struct {
+	*tb.Bed
+	newest, previous map[string]string
+	catalog          *store.Snapshot
+	// bundles is keyed by folder.
+	bundles map[string]identity
+	cluster *apply.Cluster
+	// stoodIn names the operators with a dependency that the corpus cannot meet.
+	stoodIn []string
+}
+
+type identity struct {
+	packageName, name, version string
+	needsOtherNamespace        bool
+}
+
+func newTrial(t *testing.T, names []string) *trial {
+	r := &trial{newest: folders(t, "bundles"), previous: folders(t, "previous"), bundles: map[string]identity{}, Bed: tb.New(t)}
+	var dirs []string
+	for _, name := range names {
+		dirs = append(dirs, r.newest[name])
+		if r.previous[name] != "" {
+			dirs = append(dirs, r.previous[name])
+		}
+	}
+	built, push := t.TempDir(), catalogbuild.PushTo(r.Images, r.RegistryHost)
+	summary, err := catalogbuild.Build(t.Context(), dirs, built, func(ctx context.Context, dir string, b *bundle.Bundle) (string, error) {
+		other := !slices.ContainsFunc(b.CSV.Spec.InstallModes, func(mode v1alpha1.InstallMode) bool {
+			return mode.Supported && (mode.Type == v1alpha1.InstallModeTypeAllNamespaces || mode.Type == v1alpha1.InstallModeTypeOwnNamespace)
+		})
+		r.bundles[dir] = identity{b.Package, b.CSV.Name, b.CSV.Spec.Version.String(), other}
+		return push(ctx, dir, b)
+	})
+	require.NoError(t, err)
+	for _, line := range summary.Skipped {
+		fmt.Println("Not in the catalog:", line)
+	}
+	ref, err := r.Images.PushCatalog(t.Context(), r.RegistryHost+"/corpus:latest", os.DirFS(built))
+	require.NoError(t, err)
+	snapshots, err := store.Open(t.TempDir(), store.Options{})
+	require.NoError(t, err)
+	r.catalog, err = snapshots.Prepare(t.Context(), "corpus", ref, func(context.Context, string) (fs.FS, error) { return os.DirFS(built), nil })
+	require.NoError(t, err)
+	r.cluster, err = apply.NewCluster(r.Config)
+	require.NoError(t, err)
+
+	for _, kind := range []string{"ServiceMonitor", "PodMonitor", "PrometheusRule"} {
+		r.StandIn("monitoring.coreos.com", "v1", kind, apiextensionsv1.NamespaceScoped)
+	}
+	r.Namespace("watched")
+	r.Start().SetCatalog("corpus", ref, nil)
+	r.Eventually(func(c *assert.CollectT) {
+		catalog := tb.Read(r.Bed, &v1.ClusterCatalog{ObjectMeta: metav1.ObjectMeta{Name: "corpus"}})
+		assert.True(c, meta.IsStatusConditionTrue(catalog.Status.Conditions, v1.TypeServing))
+	})
+	return r
+}
+
+// run takes an operator through the bundles in dirs, and uninstalls it when the test ends. It returns
+// what the controller said of a failure.
+func (r *trial) run(t *testing.T, name string, dirs ...string) error {
+	r.Sub(t)
+	var path []identity
+	for _, dir := range dirs {
+		next, loaded := r.bundles[dir]
+		if !loaded {
+			_, err := bundle.Load(os.DirFS(dir))
+			return fmt.Errorf("the bundle cannot be read: %w", err)
+		}
+		r.meetDependencies(t, name, next)
+		path = append(path, next)
+	}
+	return r.walk(t, name, "corpus", path...)
+}
+
+func (r *trial) walk(t *testing.T, name, catalog string, path ...identity) error {
+	t.Cleanup(func() {
+		r.Uninstall(name)
+		assert.Empty(t, r.Managed(t, name))
+		assert.Empty(t, r.Records(t, name))
+	})
+	for i, next := range path {
+		edit := func(spec *v1.ClusterExtensionSpec) {
+			spec.Namespace, spec.Config = strings.ReplaceAll(name, ".", "-"), nil
+			spec.Source.Catalog.PackageName, spec.Source.Catalog.Version = next.packageName, next.version
+			spec.Source.Catalog.Selector = &metav1.LabelSelector{MatchLabels: map[string]string{v1.MetadataNameLabel: catalog}}
+			spec.Uninstall.CRDs = v1.CRDUninstallDelete
+			// For two operators, the corpus's newest bundle has the lower version.
+			if resolve.Compare(&fbc.Bundle{Version: next.version}, &fbc.Bundle{Version: path[0].version}) < 0 {
+				spec.Source.Catalog.UpgradeConstraintPolicy = v1.UpgradeConstraintPolicySelfCertified
+			}
+			if next.needsOtherNamespace {
+				spec.Config = &v1.ClusterExtensionConfig{ConfigType: v1.ClusterExtensionConfigTypeInline, Inline: &apiextensionsv1.JSON{Raw: []byte(`{"watchNamespace":"watched"}`)}}
+			}
+		}
+		if i == 0 {
+			r.Ask(name, edit, tb.Enforcement(v1.CRDUpgradeSafetyEnforcementStoredObjects))
+		} else {
+			r.Change(name, edit)
+		}
+		if err := r.outcome(name, next); err != nil {
+			return fmt.Errorf("%s: %w", next.name, err)
+		}
+	}
+	return nil
+}
+
+func (r *trial) outcome(name string, wanted identity) (failure error) {
+	var failingSince time.Time
+	r.Eventually(func(c *assert.CollectT) {
+		extension := r.Extension(name)
+		require.Equal(c, extension.Generation, extension.Status.ObservedGeneration)
+		progress := meta.FindStatusCondition(extension.Status.Conditions, v1.TypeProgressing)
+		require.NotEqual(c, v1.ReasonRollingOut, progress.Reason, progress.Message)
+		if progress.Reason == v1.ReasonSucceeded {
+			require.Equal(c, wanted.name, extension.Status.Install.Bundle.Name)
+			return
+		}
+		if failingSince.IsZero() {
+			failingSince = time.Now()
+		}
+		require.Greater(c, time.Since(failingSince), lasting)
+		failure = errors.New(progress.Message)
+	})
+	return failure
+}
+
+// meetDependencies installs the corpus's own package where one fits, and otherwise a stand-in.
+func (r *trial) meetDependencies(t *testing.T, name string, of identity) {
+	offer, _ := r.catalog.Package(of.packageName)
+	listing := offer.Bundles[slices.IndexFunc(offer.Bundles, func(b fbc.Bundle) bool { return b.Name == of.name })]
+	for _, property := range listing.Requires {
+		var need struct {
+			fbc.GVK
+			PackageName  string `json:"packageName"`
+			VersionRange string `json:"versionRange"`
+		}
+		require.NoError(t, json.Unmarshal(property.Value, &need))
+		switch property.Type {
+		case "olm.gvk.required":
+			served, err := r.cluster.Serves(schema.GroupVersionKind(need.GVK))
+			require.NoError(t, err)
+			if !served && !slices.Contains(listing.Provides, need.GVK) {
+				r.stoodIn = append(r.stoodIn, name)
+				r.StandIn(need.Group, need.Version, need.Kind, apiextensionsv1.NamespaceScoped)
+			}
+		case "olm.package.required":
+			r.meetPackage(t, name, need.PackageName, need.VersionRange)
+		}
+	}
+}
+
+var versionPattern = regexp.MustCompile(`\d+\.\d+\.\d+`)
+
+func (r *trial) meetPackage(t *testing.T, name, packageName, versions string) {
+	var extensions v1.ClusterExtensionList
+	require.NoError(t, r.List(t.Context(), &extensions))
+	for _, extension := range extensions.Items {
+		if extension.Spec.Source.Catalog.PackageName == packageName && dependency.InRange(extension.Spec.Source.Catalog.Version, versions) {
+			return
+		}
+	}
+	provider := fmt.Sprintf("provider-%d", len(extensions.Items))
+	taken := slices.ContainsFunc(extensions.Items, func(e v1.ClusterExtension) bool { return e.Spec.Source.Catalog.PackageName == packageName })
+	for _, dir := range []string{r.newest[packageName], r.previous[packageName]} {
+		if real, ok := r.bundles[dir]; ok && !taken && dependency.InRange(real.version, versions) {
+			r.meetDependencies(t, name, real)
+			require.NoError(t, r.walk(t, provider+"-"+packageName, "corpus", real))
+			return
+		}
+	}
+
+	r.stoodIn = append(r.stoodIn, name)
+	candidates := append(versionPattern.FindAllString(versions, -1), "999.0.0")
+	version := candidates[slices.IndexFunc(candidates, func(v string) bool { return dependency.InRange(v, versions) })]
+	standIn := tb.Operator{Name: provider, Package: packageName, Version: version}
+	r.SetCatalog(provider, r.PushCatalog(standIn), nil)
+	t.Cleanup(func() { r.RemoveCatalog(provider) })
+	require.NoError(t, r.walk(t, provider, provider, identity{packageName: packageName, name: standIn.Bundle(), version: version}))
+}

@@ -1,0 +1,108 @@
+// Package cost measures what extensions cost the controller's process and the API server.
+package cost
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"regexp"
+	"strconv"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	v1 "github.com/chandler-olm/chandler/api/v1"
+	"github.com/chandler-olm/chandler/internal/reference"
+	"github.com/chandler-olm/chandler/internal/sandbox"
+	tb "github.com/chandler-olm/chandler/internal/testbed"
+)
+
+func TestMain(m *testing.M) { tb.Main(m, sandbox.Options{}) }
+
+// BenchmarkExtensions installs extensions of eleven objects, beside the real v4.20 catalog, with the
+// built binary as the controller. Run it with -benchtime=1x.
+func BenchmarkExtensions(b *testing.B) {
+	for _, count := range []int{50, 500} {
+		b.Run(strconv.Itoa(count), func(b *testing.B) { measure(b, count) })
+	}
+}
+
+func measure(b *testing.B, count int) {
+	bed := tb.New(b)
+	large, err := bed.Images.PushCatalog(b.Context(), bed.RegistryHost+"/large:v4.20", os.DirFS(filepath.Join(reference.Corpus(b, "catalogs"), "v4.20")))
+	require.NoError(b, err)
+	operators := make([]tb.Operator, count)
+	for i := range operators {
+		operators[i] = tb.Operator{Name: fmt.Sprintf("cost-%d-%d", count, i), Version: "1.0.0", Fields: realisticFields()}
+	}
+	bed.SetCatalog("large", large, nil)
+	bed.Offer(operators...)
+	bed.StartProcess()
+	awaitServing(b, bed, "large")
+	awaitServing(b, bed, "main")
+
+	// spend returns the requests and the controller's CPU milliseconds that work causes, until all is quiet.
+	spend := func(work func()) (requests, cpu float64) {
+		calls, seconds := len(bed.AwaitQuiet()), metric(b, bed, "process_cpu_seconds_total")
+		work()
+		return float64(len(bed.AwaitQuiet()) - calls), 1000 * (metric(b, bed, "process_cpu_seconds_total") - seconds)
+	}
+	each := float64(count)
+
+	requests, cpu := spend(func() {
+		for _, operator := range operators {
+			bed.Install(operator.Name, "1.0.0")
+			bed.SetAvailable(operator.Name, true)
+			bed.Await(operator.Name, tb.Condition(v1.TypeReady, "True/Succeeded"))
+		}
+	})
+	b.ReportMetric(requests/each, "requests/install")
+	b.ReportMetric(cpu/each, "cpu-ms/install")
+	b.ReportMetric(metric(b, bed, "process_resident_memory_bytes")/(1<<20), "resident-MiB")
+
+	requests, cpu = spend(func() {
+		for _, operator := range operators {
+			bed.Poke(operator.Name)
+		}
+	})
+	b.ReportMetric(requests/each, "requests/idle-reconcile")
+	b.ReportMetric(cpu/each, "cpu-ms/idle-reconcile")
+
+	requests, cpu = spend(func() {
+		bed.Offer(append(operators, tb.Operator{Name: "unrelated", Version: "1.0.0"})...)
+		awaitServing(b, bed, "main")
+	})
+	b.ReportMetric(requests, "requests/catalog-update")
+	b.ReportMetric(cpu, "cpu-ms/catalog-update")
+	b.ReportMetric(0, "ns/op")
+}
+
+// realisticFields makes a CRD of about 20 KB. The corpus's median is 13 KB.
+func realisticFields() (fields string) {
+	for i := range 100 {
+		fields += fmt.Sprintf("field%d: {type: string, description: %q}, ", i, strings.Repeat("What this field is for. ", 7))
+	}
+	return fields
+}
+
+func awaitServing(b *testing.B, bed *tb.Bed, name string) {
+	b.Helper()
+	bed.Eventually(func(c *assert.CollectT) {
+		catalog := tb.Read(bed, &v1.ClusterCatalog{ObjectMeta: metav1.ObjectMeta{Name: name}})
+		require.True(c, meta.IsStatusConditionTrue(catalog.Status.Conditions, v1.TypeServing))
+		require.Equal(c, catalog.Spec.Source.Image.Ref, catalog.Status.ResolvedSource.Image.Ref)
+	})
+}
+
+func metric(b *testing.B, bed *tb.Bed, name string) float64 {
+	b.Helper()
+	match := regexp.MustCompile(`(?m)^` + name + ` (\S+)$`).FindStringSubmatch(bed.Metrics())
+	require.NotNil(b, match, "the metric %s", name)
+	value, err := strconv.ParseFloat(match[1], 64)
+	require.NoError(b, err)
+	return value
+}

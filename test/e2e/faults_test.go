@@ -1,0 +1,466 @@
+package e2e
+
+import (
+	"errors"
+	"maps"
+	"net/http"
+	"net/http/httptest"
+	"os"
+	"path/filepath"
+	"strings"
+	"sync/atomic"
+	"syscall"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	v1 "github.com/chandler-olm/chandler/api/v1"
+	tb "github.com/chandler-olm/chandler/internal/testbed"
+)
+
+// scene is an extension that has been upgraded from 0.9.0 to 1.0.0, in a catalog that ends there.
+type scene struct {
+	*tb.Bed
+	t         *testing.T
+	name      string
+	pinned    bool
+	operators []tb.Operator
+}
+
+// upgrade offers 1.1.0 and asks for it: a range follows by itself.
+func (s *scene) upgrade() {
+	s.Offer(s.operators...)
+	if s.pinned {
+		s.Change(s.name, tb.Version("1.1.0"))
+	}
+}
+
+// upgradeUnder starts an upgrade whose bundle cannot be pulled.
+func (s *scene) upgradeUnder(fault tb.RegistryFault) {
+	s.PushCatalog(s.operators...)
+	s.Registry.Set(func(w http.ResponseWriter, r *http.Request, next http.Handler) {
+		if strings.Contains(r.URL.Path, s.name) {
+			fault(w, r, next)
+		} else {
+			next.ServeHTTP(w, r)
+		}
+	})
+	s.upgrade()
+}
+
+// restartUnder restarts on an empty cache, with no image to be had.
+func (s *scene) restartUnder(fault tb.RegistryFault) {
+	s.Stop()
+	s.CacheDir = s.t.TempDir()
+	s.Registry.Set(fault)
+	s.Start()
+}
+
+// upgradeRejecting starts an upgrade in which the API server passes the dry run, and then rejects the last object.
+func (s *scene) upgradeRejecting(why string) {
+	s.API.Set(func(call tb.Call) (*http.Response, error) {
+		if call.Writes() && call.On("/deployments/") && call.Mentions(s.name+":1.1.0") {
+			return call.Refuse(apierrors.NewBadRequest(why))
+		}
+		return call.Send()
+	})
+	s.upgrade()
+}
+
+// secretsUnder restarts with every read of a Secret going wrong.
+func (s *scene) secretsUnder(fault tb.APIFault) {
+	s.Stop()
+	s.API.Set(func(call tb.Call) (*http.Response, error) {
+		if call.Method == http.MethodGet && call.On("/secrets") {
+			return fault(call)
+		}
+		return call.Send()
+	})
+	s.Start()
+}
+
+// loseRecord damages the records while the registry is down, so that the loss can be seen before it is mended.
+func (s *scene) loseRecord(damage func()) {
+	s.Registry.Set(tb.RegistryDown)
+	damage()
+}
+
+func (s *scene) corrupt(revision int) {
+	s.Merge(tb.Record(s.name, revision), `{"data":{"chunk":"bm90IGd6aXA="}}`)
+}
+
+func rateLimited(w http.ResponseWriter, _ *http.Request, _ http.Handler) {
+	http.Error(w, `{"errors":[{"code":"TOOMANYREQUESTS","message":"slow down"}]}`, http.StatusTooManyRequests)
+}
+
+func cutsBlobsShort(w http.ResponseWriter, r *http.Request, next http.Handler) {
+	if r.Method != http.MethodGet || !strings.Contains(r.URL.Path, "/blobs/") {
+		next.ServeHTTP(w, r)
+		return
+	}
+	whole := httptest.NewRecorder()
+	next.ServeHTTP(whole, r)
+	maps.Copy(w.Header(), whole.Header())
+	_, _ = w.Write(whole.Body.Bytes()[:whole.Body.Len()/2])
+}
+
+type fault struct {
+	name string
+	// ranges runs the fault a second time, with a version range in place of a pin.
+	ranges bool
+	// bulky gives the installed version a record of several Secrets.
+	bulky bool
+	start func(*scene)
+	// end does whatever more it takes than ending the injected faults and restoring the catalog.
+	end func(*scene)
+
+	progressing string
+	causes      []string
+	target      string
+	// noRecord marks the faults under which nothing can be repaired.
+	noRecord bool
+	// outcome is the version after the fault.
+	outcome string
+}
+
+var faults = []fault{
+	{
+		name: "catalog-deleted", ranges: true,
+		start:       func(s *scene) { s.RemoveCatalog("main") },
+		progressing: "True/Retrying", causes: []string{"catalog"}, target: "1.0.0", outcome: "1.0.0",
+	},
+	{
+		name: "catalog-unavailable", ranges: true,
+		start:       func(s *scene) { s.Merge(mainCatalog(), `{"spec":{"availabilityMode":"Unavailable"}}`) },
+		progressing: "True/Retrying", causes: []string{"ClusterCatalog main is Unavailable"}, target: "1.0.0", outcome: "1.0.0",
+	},
+	{
+		name: "catalog-broken", ranges: true,
+		start:       func(s *scene) { s.SetCatalog("main", s.PushCatalogText(`{"schema":`), nil) },
+		progressing: "True/Succeeded", causes: []string{"ClusterCatalog main cannot be updated", "catalog.json"}, target: "1.0.0", outcome: "1.0.0",
+	},
+	{
+		name: "package-dropped", ranges: true,
+		start:       func(s *scene) { s.Offer(tb.Versions("another", "1.0.0")...) },
+		progressing: "True/Retrying", causes: []string{"package"}, target: "1.0.0", outcome: "1.0.0",
+	},
+	{
+		name: "other-catalog-broken", ranges: true,
+		start:       func(s *scene) { s.SetCatalog("other", s.PushCatalogText(`{"schema":`), nil) },
+		end:         func(s *scene) { s.RemoveCatalog("other") },
+		progressing: "True/Succeeded", causes: []string{"ClusterCatalog other is not loaded", "catalog.json"}, target: "1.0.0", outcome: "1.0.0",
+	},
+	{
+		name: "no-such-version", ranges: true,
+		start: func(s *scene) {
+			s.Change(s.name, tb.Version(map[bool]string{true: "1.1.0", false: ">1.0.0"}[s.pinned]))
+		},
+		end:         func(s *scene) { s.Offer(s.operators...) },
+		progressing: "True/Retrying", causes: []string{"0.9.0", "1.0.0"}, outcome: "1.1.0",
+	},
+
+	{
+		name:        "registry-down",
+		start:       func(s *scene) { s.upgradeUnder(onPulls(tb.RegistryDown)) },
+		progressing: "True/Retrying", causes: []string{"cannot pull bundle", "503"}, target: "1.1.0", outcome: "1.1.0",
+	},
+	{
+		name:        "registry-hangs",
+		start:       func(s *scene) { s.upgradeUnder(onPulls(tb.RegistryHangs)) },
+		progressing: "True/Retrying", causes: []string{"cannot pull bundle"}, target: "1.1.0", outcome: "1.1.0",
+	},
+	{
+		name:        "registry-limits",
+		start:       func(s *scene) { s.upgradeUnder(onPulls(rateLimited)) },
+		progressing: "True/Retrying", causes: []string{"cannot pull bundle", "429"}, target: "1.1.0", outcome: "1.1.0",
+	},
+	{
+		name:        "registry-cuts",
+		start:       func(s *scene) { s.upgradeUnder(cutsBlobsShort) },
+		progressing: "True/Retrying", causes: []string{"cannot pull bundle"}, target: "1.1.0", outcome: "1.1.0",
+	},
+	{
+		name: "cold-registry-down", ranges: true,
+		start:       func(s *scene) { s.restartUnder(tb.RegistryDown) },
+		progressing: "True/Retrying", causes: []string{"ClusterCatalog main is not loaded", "503"}, target: "1.0.0", outcome: "1.0.0",
+	},
+	{
+		name:        "cold-registry-hangs",
+		start:       func(s *scene) { s.restartUnder(tb.RegistryHangs) },
+		progressing: "True/Retrying", causes: []string{"ClusterCatalog main is not loaded"}, target: "1.0.0", outcome: "1.0.0",
+	},
+	{
+		name:        "cold-registry-limits",
+		start:       func(s *scene) { s.restartUnder(rateLimited) },
+		progressing: "True/Retrying", causes: []string{"ClusterCatalog main is not loaded", "429"}, target: "1.0.0", outcome: "1.0.0",
+	},
+	{
+		name:        "cold-registry-cuts",
+		start:       func(s *scene) { s.restartUnder(cutsBlobsShort) },
+		progressing: "True/Retrying", causes: []string{"ClusterCatalog main is not loaded"}, target: "1.0.0", outcome: "1.0.0",
+	},
+
+	{
+		name: "secrets-refused",
+		start: func(s *scene) {
+			s.secretsUnder(func(call tb.Call) (*http.Response, error) {
+				return call.Refuse(apierrors.NewForbidden(corev1.Resource("secrets"), "", errors.New("no access")))
+			})
+			s.upgrade()
+		},
+		progressing: "True/Retrying", causes: []string{"cannot read the release records", "no access"}, target: "1.1.0", noRecord: true, outcome: "1.1.0",
+	},
+	{
+		name: "secrets-time-out",
+		start: func(s *scene) {
+			s.secretsUnder(func(call tb.Call) (*http.Response, error) {
+				return call.Refuse(apierrors.NewTimeoutError("etcd is slow", 0))
+			})
+			s.RemoveCatalog("main")
+		},
+		progressing: "True/Retrying", causes: []string{"etcd is slow", "catalog"}, target: "1.0.0", noRecord: true, outcome: "1.0.0",
+	},
+	{
+		name:        "old-record-corrupt",
+		start:       func(s *scene) { s.corrupt(1) },
+		end:         func(s *scene) { require.NoError(s.t, s.Delete(s.t.Context(), tb.Record(s.name, 1))) },
+		progressing: "True/Succeeded", causes: []string{".v1 is corrupt"}, target: "1.0.0", outcome: "1.0.0",
+	},
+	{
+		name:        "newest-record-corrupt",
+		start:       func(s *scene) { s.loseRecord(func() { s.corrupt(2) }) },
+		progressing: "True/Retrying", causes: []string{".v2 is corrupt", "503"}, target: "1.0.0", noRecord: true, outcome: "1.0.0",
+	},
+	{
+		name: "chunk-missing", bulky: true,
+		start: func(s *scene) {
+			s.loseRecord(func() { require.NoError(s.t, s.Delete(s.t.Context(), &chunksOf(s.t, s.Bed, tb.Record(s.name, 2))[0])) })
+		},
+		progressing: "True/Retrying", causes: []string{"chunk", "is missing"}, target: "1.0.0", noRecord: true, outcome: "1.0.0",
+	},
+	{
+		name: "records-deleted", ranges: true,
+		start: func(s *scene) {
+			s.loseRecord(func() {
+				require.NoError(s.t, s.DeleteAllOf(s.t.Context(), &corev1.Secret{}, client.InNamespace(tb.SystemNamespace), client.MatchingLabels{"name": s.name}))
+			})
+		},
+		progressing: "True/Retrying", causes: []string{"record", "is missing"}, target: "1.0.0", noRecord: true, outcome: "1.0.0",
+	},
+
+	{
+		name:        "object-rejected",
+		start:       func(s *scene) { s.upgradeRejecting("not on a Friday") },
+		progressing: "True/Retrying", causes: []string{"Deployment", "not on a Friday"}, target: "1.1.0", outcome: "1.1.0",
+	},
+	{
+		name: "error-too-long",
+		start: func(s *scene) {
+			s.SetCatalog("other", s.PushCatalogText(`{"schema":`), nil)
+			s.upgradeRejecting(strings.Repeat("größer ", 20_000))
+		},
+		end:         func(s *scene) { s.RemoveCatalog("other") },
+		progressing: "True/Retrying", causes: []string{"größer", "…", "ClusterCatalog other"}, target: "1.1.0", outcome: "1.1.0",
+	},
+	{
+		name: "status-conflicts",
+		start: func(s *scene) {
+			var writes atomic.Int32
+			s.API.Set(func(call tb.Call) (*http.Response, error) {
+				if call.On("/clusterextensions/"+s.name+"/status") && writes.Add(1)%4 != 0 {
+					return call.Refuse(apierrors.NewConflict(v1.GroupVersion.WithResource("clusterextensions").GroupResource(), s.name, errors.New("modified")))
+				}
+				return call.Send()
+			})
+			s.upgradeUnder(onPulls(tb.RegistryDown))
+		},
+		progressing: "True/Retrying", causes: []string{"cannot pull bundle"}, target: "1.1.0", outcome: "1.1.0",
+	},
+	{
+		name: "disk-unwritable",
+		start: func(s *scene) {
+			require.NoError(s.t, os.RemoveAll(s.CacheDir))
+			require.NoError(s.t, os.WriteFile(s.CacheDir, nil, 0o600))
+			s.Offer(s.operators...)
+		},
+		end:         func(s *scene) { require.NoError(s.t, errors.Join(os.Remove(s.CacheDir), os.Mkdir(s.CacheDir, 0o700))) },
+		progressing: "True/Succeeded", causes: []string{"ClusterCatalog main cannot be updated", "not a directory"}, target: "1.0.0", outcome: "1.0.0",
+	},
+	{
+		name: "disk-full",
+		start: func(s *scene) {
+			s.Stop()
+			s.CacheDir = smallDisk(s.t)
+			s.Start()
+			s.AwaitQuiet()
+			require.ErrorIs(s.t, os.WriteFile(filepath.Join(s.CacheDir, "ballast"), make([]byte, 2*smallDiskSize), 0o600), syscall.ENOSPC)
+			s.Offer(s.operators...)
+		},
+		end:         func(s *scene) { require.NoError(s.t, os.Remove(filepath.Join(s.CacheDir, "ballast"))) },
+		progressing: "True/Succeeded", causes: []string{"ClusterCatalog main cannot be updated", "no space left"}, target: "1.0.0", outcome: "1.0.0",
+	},
+
+	{
+		name: "owned-by-nobody",
+		start: func(s *scene) {
+			s.Make(`{apiVersion: v1, kind: ConfigMap, metadata: {namespace: %[1]s, name: %[1]s-only-1.1.0}}`, s.name)
+			s.upgrade()
+		},
+		end:         removeSquatter,
+		progressing: "False/Blocked", causes: []string{"-only-1.1.0 already exists and is not owned"}, target: "1.1.0", outcome: "1.1.0",
+	},
+	{
+		name: "owned-by-another",
+		start: func(s *scene) {
+			s.Make(`{apiVersion: v1, kind: ConfigMap, metadata: {namespace: %[1]s, name: %[1]s-only-1.1.0, labels: {%s: ClusterExtension, %s: rival}}}`,
+				s.name, v1.OwnerKindLabel, v1.OwnerNameLabel)
+			s.upgrade()
+		},
+		end:         removeSquatter,
+		progressing: "False/Blocked", causes: []string{"owned by ClusterExtension rival"}, target: "1.1.0", outcome: "1.1.0",
+	},
+}
+
+// onPulls spares the test's own pushes.
+func onPulls(fault tb.RegistryFault) tb.RegistryFault {
+	return func(w http.ResponseWriter, r *http.Request, next http.Handler) {
+		if r.Method == http.MethodGet {
+			fault(w, r, next)
+		} else {
+			next.ServeHTTP(w, r)
+		}
+	}
+}
+
+func mainCatalog() *v1.ClusterCatalog {
+	return &v1.ClusterCatalog{ObjectMeta: metav1.ObjectMeta{Name: "main"}}
+}
+
+func removeSquatter(s *scene) {
+	assert.Equal(s.t, map[int]string{1: "superseded", 2: "deployed"}, s.Records(s.t, s.name), "nothing was half applied")
+	squatter := tb.Read(s.Bed, &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Namespace: s.name, Name: s.name + "-only-1.1.0"}})
+	assert.Empty(s.t, squatter.Annotations, "the other's object is untouched")
+	require.NoError(s.t, s.Delete(s.t.Context(), squatter))
+}
+
+func TestNoFaultLosesWhatIsInstalled(t *testing.T) {
+	for _, fault := range faults {
+		t.Run(fault.name, func(t *testing.T) { fault.run(t, fault.name, true) })
+		if fault.ranges {
+			t.Run(fault.name+"-range", func(t *testing.T) { fault.run(t, fault.name+"-range", false) })
+		}
+	}
+}
+
+func (f fault) run(t *testing.T, name string, pinned bool) {
+	s := &scene{Bed: tb.New(t).Start(), t: t, name: name, pinned: pinned, operators: tb.Versions(name, "0.9.0", "1.0.0", "1.1.0")}
+	if f.bulky {
+		s.operators[1].Extra = bulky()
+	}
+	s.Offer(s.operators[:2]...)
+	s.Install(name, "0.9.0")
+	s.Change(name, tb.Version(map[bool]string{true: "1.0.0", false: "1.x"}[pinned]))
+	s.Await(name, tb.Settled("1.0.0"))
+	s.AwaitRecords(name, map[int]string{1: "superseded", 2: "deployed"})
+	neverLost := s.Guard(name)
+
+	f.start(s)
+	during := []tb.Expectation{tb.Installed("1.0.0"), tb.Target(f.target), tb.Progressing(f.progressing, f.causes...)}
+	s.Await(name, during...)
+	if !f.noRecord {
+		s.AwaitRepair(name, "1.0.0")
+		s.Await(name, during...)
+	}
+
+	s.API.Set(nil)
+	s.Registry.Set(nil)
+	if f.end != nil {
+		f.end(s)
+	}
+	if f.outcome == "1.0.0" && !strings.HasPrefix(f.name, "disk") {
+		s.Offer(s.operators[:2]...)
+	}
+	s.Await(name, tb.Settled(f.outcome))
+	s.AwaitRepair(name, f.outcome)
+	if !f.bulky {
+		s.AwaitOnly(name, f.outcome)
+	}
+	neverLost()
+}
+
+func TestASlowPullDelaysNoRepair(t *testing.T) {
+	bed := tb.New(t).Start()
+	bed.Offer(append(tb.Versions("slow", "1.0.0", "1.1.0"), tb.Versions("bystander", "1.0.0")...)...)
+	bed.Install("slow", "1.0.0")
+	bed.Install("bystander", "1.0.0")
+
+	// The blob trickles, so the pull neither ends nor counts as stalled.
+	release := make(chan struct{})
+	bed.Registry.Set(func(w http.ResponseWriter, r *http.Request, next http.Handler) {
+		whole := httptest.NewRecorder()
+		next.ServeHTTP(whole, r)
+		maps.Copy(w.Header(), whole.Header())
+		w.WriteHeader(whole.Code)
+		for _, b := range whole.Body.Bytes() {
+			_, _ = w.Write([]byte{b})
+			w.(http.Flusher).Flush()
+			select {
+			case <-release:
+			case <-r.Context().Done():
+				return
+			case <-time.After(300 * time.Millisecond):
+			}
+		}
+	})
+	bed.Change("slow", tb.Version("1.1.0"))
+	pulling := tb.Progressing("True/RollingOut", "Upgrading to slow.v1.1.0")
+	bed.Await("slow", pulling, tb.Target("1.1.0"))
+	bed.AwaitRepair("slow", "1.0.0")
+	bed.AwaitRepair("bystander", "1.0.0")
+	bed.Await("slow", pulling, tb.Installed("1.0.0"))
+
+	close(release)
+	bed.Await("slow", tb.Settled("1.1.0"))
+}
+
+func TestUpgradeEdgesStartFromStatusWhenTheRecordsAreGone(t *testing.T) {
+	bed := tb.New(t).Start()
+	bed.Offer(tb.Versions("amnesia", "1.0.0", "1.1.0", "1.2.0")...)
+	bed.Install("amnesia", "1.0.0")
+	bed.Stop()
+	require.NoError(t, bed.Delete(t.Context(), tb.Record("amnesia", 1)))
+	bed.Change("amnesia", tb.Version("1.2.0"))
+	bed.Start()
+
+	bed.AwaitRecords("amnesia", map[int]string{1: "deployed"})
+	bed.Await("amnesia", tb.Installed("1.0.0"), tb.Progressing("True/Retrying", "1.1.0", "Stepwise"))
+	bed.AwaitOnly("amnesia", "1.0.0")
+}
+
+func TestTwoExtensionsOfOnePackageDoNotShareObjects(t *testing.T) {
+	bed := tb.New(t)
+	bed.Offer(tb.Versions("twin", "1.0.0")...)
+	for _, name := range []string{"twin-a", "twin-b"} {
+		bed.Ask(name, func(spec *v1.ClusterExtensionSpec) { spec.Source.Catalog.PackageName = "twin" })
+	}
+	bed.Start()
+
+	var winner, loser string
+	bed.Eventually(func(c *assert.CollectT) {
+		if winner, loser = "twin-a", "twin-b"; bed.Extension(winner).Status.Install == nil {
+			winner, loser = loser, winner
+		}
+		require.NotNil(c, bed.Extension(winner).Status.Install)
+	})
+	bed.Await(loser, tb.Progressing("False/Blocked", "owned by ClusterExtension "+winner))
+	assert.Empty(t, bed.Managed(t, loser))
+
+	bed.Uninstall(loser)
+	assert.Len(t, bed.Managed(t, winner), 11)
+}
