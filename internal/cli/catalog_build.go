@@ -11,8 +11,6 @@ import (
 	"github.com/chandler-olm/chandler/internal/image"
 )
 
-func init() { catalogCommands = append(catalogCommands, newCatalogBuildCommand) }
-
 func newCatalogBuildCommand() *cobra.Command {
 	var output, registry string
 	var push, strict bool

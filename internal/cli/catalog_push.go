@@ -14,8 +14,6 @@ import (
 	"github.com/chandler-olm/chandler/internal/image"
 )
 
-func init() { catalogCommands = append(catalogCommands, newCatalogPushCommand) }
-
 func newCatalogPushCommand() *cobra.Command {
 	var registry string
 	var access image.Options

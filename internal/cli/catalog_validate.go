@@ -12,8 +12,6 @@ import (
 	"github.com/chandler-olm/chandler/internal/validate"
 )
 
-func init() { catalogCommands = append(catalogCommands, newCatalogValidateCommand) }
-
 func newCatalogValidateCommand() *cobra.Command {
 	var f localFlags
 	var strict bool

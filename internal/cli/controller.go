@@ -20,8 +20,6 @@ import (
 	"github.com/chandler-olm/chandler/internal/manager"
 )
 
-func init() { commands = append(commands, newControllerCommand) }
-
 const defaultControllerAddress = "127.0.0.1:8080"
 
 func newControllerCommand() *cobra.Command {

@@ -13,8 +13,6 @@ import (
 	"github.com/chandler-olm/chandler/internal/dev"
 )
 
-func init() { commands = append(commands, newDevCommand) }
-
 func newDevCommand() *cobra.Command {
 	var opts dev.Options
 	cmd := &cobra.Command{

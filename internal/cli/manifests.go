@@ -7,8 +7,6 @@ import (
 	"github.com/chandler-olm/chandler/internal/deploy"
 )
 
-func init() { commands = append(commands, newManifestsCommand) }
-
 func newManifestsCommand() *cobra.Command {
 	var (
 		onlyCRDs bool

@@ -17,8 +17,6 @@ import (
 	"github.com/chandler-olm/chandler/internal/server"
 )
 
-func init() { commands = append(commands, newQueryCommand) }
-
 type queryFlags struct {
 	localFlags
 	file, variables, operation, catalog, cacheDir string

@@ -22,8 +22,6 @@ import (
 	"github.com/chandler-olm/chandler/internal/image"
 )
 
-func init() { commands = append(commands, newRenderCommand) }
-
 type renderFlags struct {
 	namespace, watchNamespace, configFile, certProvider, output string
 	asApplied                                                   bool

@@ -27,8 +27,6 @@ type exitError struct {
 func (e exitError) Error() string { return e.err.Error() }
 func (e exitError) Unwrap() error { return e.err }
 
-var commands, catalogCommands []func() *cobra.Command
-
 // Run executes the command line in args, whose first word is the program, and returns the exit code.
 func Run(ctx context.Context, args []string, in io.Reader, out, errOut io.Writer) int {
 	root := newRootCommand(args[0])
@@ -76,12 +74,10 @@ func newRootCommand(program string) *cobra.Command {
 		Args:  cobra.NoArgs,
 		RunE:  func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
 	}
-	for _, command := range catalogCommands {
-		catalog.AddCommand(command())
-	}
-	root.AddCommand(catalog, newVersionCommand())
-	for _, command := range commands {
-		root.AddCommand(command())
-	}
+	catalog.AddCommand(newCatalogBuildCommand(), newCatalogPushCommand(), newCatalogValidateCommand())
+
+	root.AddCommand(catalog, newQueryCommand(), newRenderCommand())
+	root.AddCommand(newControllerCommand(), newManifestsCommand(), newServeCommand(), newDevCommand())
+	root.AddCommand(newVersionCommand())
 	return root
 }

@@ -24,8 +24,6 @@ import (
 	"github.com/chandler-olm/chandler/internal/store"
 )
 
-func init() { commands = append(commands, newServeCommand) }
-
 type serveFlags struct {
 	localFlags
 	listen, cacheDir string
