@@ -49,7 +49,7 @@ func decodeCSV(encoded []byte) (rawjson.Value, bool) {
 	if err != nil || !bytes.Contains(text, []byte(kind)) {
 		return rawjson.Value{}, false
 	}
-	data, err := jsontext.AppendFormat(nil, text, lenientJSON, jsontext.AllowInvalidUTF8(true))
+	data, err := jsontext.AppendFormat(nil, text, lenientJSON)
 	if err != nil {
 		return rawjson.Value{}, false
 	}

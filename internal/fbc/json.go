@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 
+	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/chandler-olm/chandler/internal/rawjson"
@@ -116,20 +117,23 @@ func (s *bracketScan) advance(data []byte) (done bool) {
 	return done
 }
 
-var lenientJSON = jsontext.AllowDuplicateNames(true)
+// lenientJSON takes what most parsers do: repeated keys, and halves of surrogate pairs.
+var lenientJSON = json.JoinOptions(jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
 
 func parseJSON(doc document, _ Limits, out *parsed) error {
-	data, err := jsontext.AppendFormat(make([]byte, 0, len(doc.text)), doc.text)
-	if errors.Is(err, jsontext.ErrDuplicateName) {
-		at, _ := jsonErrorPlace(doc, err)
-		if data, err = jsontext.AppendFormat(nil, doc.text, lenientJSON); err == nil {
-			data = appendLastMembers(nil, rawjson.New(data, nil), func(key string) {
-				out.warn(at, "the key %q is repeated; its last value is used", key)
-			})
-		}
-	}
+	// The spare byte lets a visitor add a line end without a copy.
+	data, err := jsontext.AppendFormat(make([]byte, 0, len(doc.text)+1), doc.text)
 	if err != nil {
-		return jsonSyntaxError(doc, err)
+		at, _ := jsonErrorPlace(doc, err)
+		if data, err = jsontext.AppendFormat(nil, doc.text, lenientJSON); err != nil {
+			return jsonSyntaxError(doc, err)
+		}
+		if !jsontext.Value(doc.text).IsValid(jsontext.AllowDuplicateNames(true)) {
+			out.warn(at, "half of a surrogate pair is read as U+FFFD")
+		}
+		data = appendLastMembers(nil, rawjson.New(data, nil), func(key string) {
+			out.warn(at, "the key %q is repeated; its last value is used", key)
+		})
 	}
 	out.add(doc.at, data, nil)
 	return nil

@@ -4,6 +4,7 @@ import (
 	"bufio"
 	"bytes"
 	"errors"
+	"fmt"
 	"io"
 	"slices"
 	"unicode/utf8"
@@ -138,12 +139,14 @@ func (w *window) more() bool {
 	kept := len(w.data)
 	w.buffer = append(w.buffer[:0], w.data...)
 	w.buffer = slices.Grow(w.buffer, max(kept, 64<<10))
-	n, err := io.ReadFull(w.source, w.buffer[kept:cap(w.buffer)])
-	if w.err = err; errors.Is(err, io.ErrUnexpectedEOF) {
-		w.err = io.EOF
+	// io.ReadFull could not tell the end of a file from a source that was cut short.
+	for len(w.buffer) < cap(w.buffer) && w.err == nil {
+		var n int
+		n, w.err = w.source.Read(w.buffer[len(w.buffer):cap(w.buffer)])
+		w.buffer = w.buffer[:len(w.buffer)+n]
 	}
-	w.data = w.buffer[:kept+n]
-	return n > 0
+	w.data = w.buffer
+	return len(w.data) > kept
 }
 
 // take removes n bytes from the front. They are valid until the next call of more.
@@ -173,5 +176,5 @@ func (w *window) failure() error {
 	if w.err == nil || errors.Is(w.err, io.EOF) {
 		return nil
 	}
-	return findingf(Position{File: w.at.File}, "%v", w.err)
+	return fmt.Errorf("reading %s: %w", w.at.File, w.err)
 }

@@ -32,10 +32,13 @@ func (c *converter) position(node *yaml.Node) Position {
 	return Position{c.start.File, c.start.Line + node.Line - 1}
 }
 
+// aliasTextUnit is how many bytes of aliased text count as one more value.
+const aliasTextUnit = 32
+
 // visit charges one value against the limits. An alias to its own ancestor runs into the one on nesting.
 func (c *converter) visit(node *yaml.Node, depth int) error {
 	if c.insideAliases > 0 {
-		c.aliasValues++
+		c.aliasValues += 1 + len(node.Value)/aliasTextUnit
 	}
 	switch {
 	case c.aliasValues > c.limits.AliasValues:
@@ -91,6 +94,9 @@ func (c *converter) mapping(node *yaml.Node, depth int) error {
 	}
 	c.data = append(c.data, '{')
 	for _, member := range members {
+		if member.merged || c.insideAliases > 0 {
+			c.aliasValues += len(member.key) / aliasTextUnit
+		}
 		c.data = append(rawjson.AppendString(c.data, member.key), ':')
 		convert := c.convert
 		if member.merged {

@@ -96,6 +96,11 @@ func (o object) json() (rawjson.Value, error) { return o.view.read(o.id) }
 // jsonField binds a field that takes a path into the JSON that get returns.
 func jsonField[S any](get func(S) (rawjson.Value, error)) exec.Binder {
 	return func(args exec.Args) (exec.Resolver, error) {
+		// A variable can hold a long path, and many fields can use it.
+		const longest = 1024
+		if len(args.Text("path")) > longest {
+			return nil, exec.Errorf(exec.CodeBadInput, "the path is longer than %d bytes", longest)
+		}
 		pointer, ok := rawjson.ParsePointer(args.Text("path"))
 		if !ok {
 			return nil, exec.Errorf(exec.CodeBadInput, `the path %.100q is no RFC 6901 pointer, such as "/properties/0/type"`, args.Text("path"))

@@ -14,37 +14,54 @@ func AppendString(dst []byte, text string) []byte {
 	return dst
 }
 
-// AppendEscaped appends a piece of compact JSON as the inside of a JSON string. Such text has no
-// control characters, so only quotes and backslashes need an escape, and it can go a word at a time.
+const word = 8
+
+// specials sets the top bit of each byte of a word that is a quote or a backslash, and no other bit.
+func specials(w uint64) uint64 {
+	const ones, lows = 0x0101010101010101, 0x7f7f7f7f7f7f7f7f
+	low := w & lows
+	return ^(((low^ones*'"')+lows)&((low^ones*'\\')+lows) | w | lows)
+}
+
+// specialBits has bit i set if byte i of the word at the start of text is a quote or a backslash.
+func specialBits(text []byte) uint64 {
+	const gather = 0x0002040810204081
+	return specials(binary.LittleEndian.Uint64(text)) * gather >> 56
+}
+
+// AppendEscaped appends a piece of compact JSON as the inside of a JSON string. Such text has no control
+// characters, so only quotes and backslashes need an escape. It is most of the work of a query for
+// properties, so it finds them a block at a time, and copies whole blocks where it needs only a part.
 func AppendEscaped(dst, src []byte) []byte {
-	const (
-		word  = 8
-		ones  = 0x0101010101010101
-		highs = 0x8080808080808080
-	)
+	const block = 4 * word
 	n := len(dst)
-	dst = slices.Grow(dst, 2*len(src)+word)
+	dst = slices.Grow(dst, 2*len(src)+block)
 	dst = dst[:cap(dst)]
-	at := 0
-	for at+word <= len(src) {
-		chunk := binary.LittleEndian.Uint64(src[at:])
-		binary.LittleEndian.PutUint64(dst[n:], chunk)
-		quotes, slashes := chunk^(ones*'"'), chunk^(ones*'\\')
-		found := ((quotes-ones)&^quotes | (slashes-ones)&^slashes) & highs
-		if found == 0 {
-			at, n = at+word, n+word
-			continue
+	for ; len(src) >= 2*block; src = src[block:] {
+		text := (*[2 * block]byte)(src)
+		found := specialBits(text[:]) | specialBits(text[word:])<<word | specialBits(text[2*word:])<<(2*word) | specialBits(text[3*word:])<<(3*word)
+		copyBlock(dst[n:], text[:])
+		for ; found != 0; found &= found - 1 {
+			at := bits.TrailingZeros64(found) % block
+			out := (*[block + 1]byte)(dst[n+at:])
+			out[0] = '\\'
+			copyBlock(out[1:], text[at:])
+			n++
 		}
-		plain := bits.TrailingZeros64(found) / word
-		dst[n+plain], dst[n+plain+1] = '\\', src[at+plain]
-		at, n = at+plain+1, n+plain+2
+		n += block
 	}
 	dst = dst[:n]
-	for _, c := range src[at:] {
+	for _, c := range src {
 		if c == '"' || c == '\\' {
 			dst = append(dst, '\\')
 		}
 		dst = append(dst, c)
 	}
 	return dst
+}
+
+// copyBlock compiles to two vector moves, where copy would be a call.
+func copyBlock(dst, src []byte) {
+	to, from := (*[32]byte)(dst), (*[32]byte)(src)
+	*(*[16]byte)(to[:]), *(*[16]byte)(to[16:]) = [16]byte(from[:]), [16]byte(from[16:])
 }

@@ -2,6 +2,8 @@ package rawjson
 
 import (
 	"bytes"
+	"encoding/binary"
+	"math/bits"
 	"slices"
 )
 
@@ -10,10 +12,10 @@ import (
 type Outline []uint64
 
 const (
-	// outlineDepth reaches the value of a bundle's property.
-	outlineDepth = 3
+	// outlineDepth reaches the annotations inside a bundle's olm.csv.metadata.
+	outlineDepth = 5
 	// Smaller values are scanned about as fast as they are looked up.
-	outlineMinBytes = 256
+	outlineMinBytes = 384
 )
 
 // NewOutline scans a document of less than 4 GiB.
@@ -67,7 +69,20 @@ func (o Outline) end(start int) int {
 
 // StringEnd returns the offset after the string whose opening quote is at start, or -1 if data ends first.
 func StringEnd(data []byte, start int) int {
-	for at := start + 1; ; {
+	at := start + 1
+	// Most strings are short, and end before a call of IndexByte would have paid off.
+	for plain := 0; plain < 4 && at+word <= len(data); {
+		found := specials(binary.LittleEndian.Uint64(data[at:]))
+		if found == 0 {
+			at, plain = at+word, plain+1
+			continue
+		}
+		if at += bits.TrailingZeros64(found) / word; data[at] == '"' {
+			return at + 1
+		}
+		at, plain = at+2, 0
+	}
+	for at < len(data) {
 		next := bytes.IndexByte(data[at:], '"')
 		if next < 0 {
 			return -1
@@ -81,6 +96,7 @@ func StringEnd(data []byte, start int) int {
 			return at
 		}
 	}
+	return -1
 }
 
 func valueEnd(data []byte, start int) int {

@@ -31,6 +31,10 @@ func (s *server) serveAll(w http.ResponseWriter, r *http.Request, snapshot *stor
 		http.ServeContent(w, r, "", snapshot.Modified(), snapshot.Lines())
 		return
 	}
+	s.sendEverything(w, r, snapshot, coding)
+}
+
+func (s *server) sendEverything(w http.ResponseWriter, r *http.Request, snapshot *store.Snapshot, coding *encoding) {
 	if coding != nil && r.Method != http.MethodHead {
 		// Without room on the disk, the body is compressed for each request.
 		if body, err := s.compressedBody(snapshot, coding); err == nil {
@@ -64,7 +68,11 @@ func (s *server) serveMetas(w http.ResponseWriter, r *http.Request, snapshot *st
 	coding := chooseEncoding(r)
 	w.Header().Set("Vary", "Accept-Encoding")
 	tag := entityTag(snapshot.Digest(), coding.String(), query.Encode())
-	if !refusedAsDamaged(w, snapshot) && !answeredByValidators(w, r, tag, snapshot.Modified()) {
+	switch {
+	case refusedAsDamaged(w, snapshot) || answeredByValidators(w, r, tag, snapshot.Modified()):
+	case filter == store.Filter{}:
+		s.sendEverything(w, r, snapshot, coding)
+	default:
 		sendObjects(w, r, snapshot, coding, snapshot.Select(filter))
 	}
 }
@@ -77,7 +85,7 @@ func refusedAsDamaged(w http.ResponseWriter, snapshot *store.Snapshot) bool {
 }
 
 func unavailable(w http.ResponseWriter, err error) {
-	for _, header := range []string{"Content-Encoding", "Cache-Control", "ETag", "Last-Modified"} {
+	for _, header := range []string{"Content-Encoding", "Content-Length", "Cache-Control", "ETag", "Last-Modified"} {
 		w.Header().Del(header)
 	}
 	w.Header().Set("Retry-After", "1")

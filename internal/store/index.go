@@ -69,6 +69,8 @@ type Package struct {
 type Bundle struct {
 	Object  ObjectID
 	Display int32
+	// SameAPIs is set if the bundle provides what the one before does, which the file then does not repeat.
+	SameAPIs bool
 	// RelatedImages holds a hash for each image.
 	RelatedImages []ImageHash
 }
@@ -123,7 +125,7 @@ func (x *index) shareStrings() {
 		for b := range pkg.Bundles {
 			object, model := &x.Objects[pkg.Bundles[b].Object], &pkg.Model.Bundles[b]
 			model.Name, model.Image, object.Package = object.Name, object.Image, pkg.Model.Name
-			if b > 0 && slices.Equal(model.Provides, pkg.Model.Bundles[b-1].Provides) {
+			if b > 0 && pkg.Bundles[b].SameAPIs {
 				model.Provides = pkg.Model.Bundles[b-1].Provides
 			}
 		}

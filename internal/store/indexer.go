@@ -27,6 +27,7 @@ type identity struct{ schema, pkg, name string }
 type packageDraft struct {
 	Package
 	deprecations []fbc.Deprecation
+	lastAPIs     []fbc.GVK
 }
 
 func (x *indexer) add(object *fbc.Object, size, checksum uint32) error {
@@ -197,8 +198,10 @@ func (d *packageDraft) addBundle(id ObjectID, content *fbc.BundleContent) {
 	for _, image := range content.RelatedImages {
 		bundle.RelatedImages = append(bundle.RelatedImages, HashImage(image))
 	}
-	if n := len(d.Bundles); n > 0 && slices.Equal(d.Model.Bundles[n-1].Provides, content.Provides) {
-		content.Provides = d.Model.Bundles[n-1].Provides
+	if bundle.SameAPIs = slices.Equal(d.lastAPIs, content.Provides); bundle.SameAPIs {
+		content.Provides = nil
+	} else {
+		d.lastAPIs = content.Provides
 	}
 	d.Bundles = append(d.Bundles, bundle)
 	d.Model.Bundles = append(d.Model.Bundles, content.Bundle)

@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"hash/crc32"
 	"io"
-	"runtime"
 	"slices"
 	"sort"
 	"sync"
@@ -30,7 +29,7 @@ type body struct {
 	onDamage func()
 }
 
-// openSnapshot checks the whole file. The caller's file must stay open; an [os.File] closes itself
+// openSnapshot checks the header and the index. The file must stay open; an [os.File] closes itself
 // once the last holder of the snapshot is gone.
 func openSnapshot(file io.ReaderAt, size int64) (*Snapshot, error) {
 	h, err := readHeader(file)
@@ -58,15 +57,26 @@ func openSnapshot(file io.ReaderAt, size int64) (*Snapshot, error) {
 	return &Snapshot{c, time.Unix(h.Modified, 0)}, nil
 }
 
-// verify reads the whole body, on all cores.
-func (s *Snapshot) verify() error {
+// openVerified is openSnapshot for a file that this process has not just written: it also reads the whole
+// body, which takes about as long as decoding the index, and is done beside that.
+func openVerified(file io.ReaderAt, size int64) (*Snapshot, error) {
 	var group errgroup.Group
-	parts := int64(runtime.GOMAXPROCS(0))
-	for part := range parts {
-		from, to := s.objectAt(s.Size()*part/parts), s.objectAt(s.Size()*(part+1)/parts)
-		group.Go(func() error { return s.copyRun(io.Discard, from, to) })
-	}
-	return group.Wait()
+	group.Go(func() error {
+		h, err := readHeader(file)
+		if err != nil {
+			return err
+		}
+		sum := crc32.New(castagnoli)
+		if _, err := io.CopyBuffer(sum, io.NewSectionReader(file, headerSize, h.BodySize), make([]byte, batchBytes)); err != nil {
+			return err
+		}
+		if sum.Sum32() != h.BodyChecksum {
+			return errors.New("its body has the wrong checksum")
+		}
+		return nil
+	})
+	snapshot, err := openSnapshot(file, size)
+	return snapshot, errors.Join(err, group.Wait())
 }
 
 // Damaged reports whether a read has failed. [Store.Prepare] then builds the snapshot anew. What the

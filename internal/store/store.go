@@ -95,25 +95,18 @@ func openCached(path string, key [sha256.Size]byte) (*Snapshot, error) {
 	if err != nil {
 		return nil, err
 	}
-	snapshot, err := openFile(file)
+	var snapshot *Snapshot
+	info, err := file.Stat()
+	if err == nil {
+		snapshot, err = openVerified(file, info.Size())
+	}
 	if err == nil && snapshot.header.Key != key {
 		err = errors.New("it was built from another source")
-	}
-	if err == nil {
-		err = snapshot.verify()
 	}
 	if err != nil {
 		return nil, errors.Join(err, file.Close())
 	}
 	return snapshot, nil
-}
-
-func openFile(file *os.File) (*Snapshot, error) {
-	info, err := file.Stat()
-	if err != nil {
-		return nil, err
-	}
-	return openSnapshot(file, info.Size())
 }
 
 // build does not sync the file: one that a power cut has torn fails its checksums, and is built again.
@@ -153,10 +146,11 @@ func (s *Store) build(ctx context.Context, name, path string, key [sha256.Size]b
 	if _, err := file.WriteAt(h.encode(), 0); err != nil {
 		return nil, cacheError(err)
 	}
-	snapshot, err := openFile(file)
+	snapshot, err := openSnapshot(file, headerSize+h.BodySize+h.IndexSize)
 	if err != nil {
 		return nil, fmt.Errorf("reading back the new snapshot: %w", err)
 	}
+	_ = os.RemoveAll(path) // Whatever is there did not check out, and Rename reports it if it stays.
 	if err := errors.Join(os.MkdirAll(filepath.Dir(path), 0o700), os.Rename(file.Name(), path)); err != nil {
 		return nil, cacheError(err)
 	}

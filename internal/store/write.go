@@ -28,8 +28,8 @@ type sink interface {
 func writeSnapshot(ctx context.Context, file sink, fsys fs.FS, limits fbc.Limits) (header, error) {
 	var h header
 	out := bufio.NewWriterSize(io.NewOffsetWriter(file, headerSize), 256<<10)
-	digest := sha256.New()
-	body := io.MultiWriter(out, digest)
+	digest, checksum := sha256.New(), crc32.New(castagnoli)
+	body := io.MultiWriter(out, digest, checksum)
 
 	var offsets []int64
 	x := &indexer{schemas: map[string]int32{}, packages: map[string]*packageDraft{}, first: map[identity]ObjectID{}}
@@ -62,7 +62,7 @@ func writeSnapshot(ctx context.Context, file sink, fsys fs.FS, limits fbc.Limits
 		return h, fmt.Errorf("encoding the index: %w", err)
 	}
 	h.IndexSize, h.IndexChecksum = int64(encoded.Len()), crc32.Checksum(encoded.Bytes(), castagnoli)
-	h.Digest, h.Modified = [sha256.Size]byte(digest.Sum(nil)), report.Modified.Unix()
+	h.Digest, h.BodyChecksum, h.Modified = [sha256.Size]byte(digest.Sum(nil)), checksum.Sum32(), report.Modified.Unix()
 	if _, err := encoded.WriteTo(out); err != nil {
 		return h, cacheError(err)
 	}

@@ -130,12 +130,6 @@ func trimPrelude(doc *ast.SchemaDocument) {
 	locations.EnumValues = slices.DeleteFunc(locations.EnumValues, func(v *ast.EnumValueDefinition) bool { return v.Name == draftLocation })
 }
 
-// Types returns the schema's definitions, which nobody may change.
-func (s *Schema) Types() *ast.Schema { return s.types }
-
-// Binder returns the binder of a field, or nil if there is no such field.
-func (s *Schema) Binder(typeName, field string) Binder { return s.fields[typeName][field].bind }
-
 // SDL returns the schema in GraphQL's definition language.
 func (s *Schema) SDL() string {
 	var text strings.Builder
