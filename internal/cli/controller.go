@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"errors"
 	"fmt"
 	"io"
 	"log/slog"
@@ -11,7 +10,6 @@ import (
 	"github.com/go-logr/logr"
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
-	"k8s.io/client-go/tools/clientcmd"
 	"k8s.io/klog/v2"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
@@ -24,11 +22,10 @@ const defaultControllerAddress = "127.0.0.1:8080"
 
 func newControllerCommand() *cobra.Command {
 	var (
-		opts      manager.Options
-		files     = clientcmd.NewDefaultClientConfigLoadingRules()
-		overrides clientcmd.ConfigOverrides
-		catalogs  catalogFlags
-		verbose   bool
+		opts     manager.Options
+		kube     kubeFlags
+		catalogs catalogFlags
+		verbose  bool
 	)
 	cmd := &cobra.Command{
 		Use:   "controller",
@@ -47,11 +44,8 @@ func newControllerCommand() *cobra.Command {
 			}
 			opts.Store, opts.Server, opts.Images.MaxCatalogBytes = catalogs.store, catalogs.server, catalogs.store.Limits.Bytes
 			opts.Logger = processLogger(cmd.ErrOrStderr(), verbose)
-			opts.Config, err = clientcmd.NewNonInteractiveDeferredLoadingClientConfig(files, &overrides).ClientConfig()
-			if clientcmd.IsEmptyConfig(err) {
-				return errors.New("no cluster is configured: pass --kubeconfig, set KUBECONFIG, or try 'chandler dev'")
-			} else if err != nil {
-				return fmt.Errorf("reading the kubeconfig: %w", err)
+			if opts.Config, err = kube.restConfig(); err != nil {
+				return err
 			}
 			if opts.CacheDir == "" {
 				cache, err := os.UserCacheDir()
@@ -65,8 +59,7 @@ func newControllerCommand() *cobra.Command {
 	}
 	flags := cmd.Flags()
 	flags.SortFlags = false
-	flags.StringVar(&files.ExplicitPath, "kubeconfig", "", "the kubeconfig `file` (default: as kubectl, or the pod's ServiceAccount)")
-	flags.StringVar(&overrides.CurrentContext, "context", "", "the `name` of a context in the kubeconfig")
+	kube.addKube(cmd)
 	flags.StringVar((*string)(&opts.Role), "role", string(manager.RoleAll), "the `role` of this process: all, catalog or extension")
 	flags.BoolVar(&opts.LeaderElect, "leader-elect", false, "let several replicas of the role run, of which one writes")
 	flags.StringVar(&opts.SystemNamespace, "system-namespace", deploy.Namespace, "the `namespace` of the release records and the Leases")
