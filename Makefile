@@ -1,0 +1,63 @@
+GOLANGCI_LINT_VERSION := 2.12.2
+GOLANGCI_LINT ?= bin/golangci-lint-$(GOLANGCI_LINT_VERSION)/golangci-lint
+NPM_PACKAGES := $(patsubst %/package.json,%,$(wildcard internal/*/package.json test/*/package.json))
+
+.PHONY: help build image test test-gc test-race corpus benchmark-cost benchmark-catalog generate check-generated lint lint-js
+
+help: ## List the targets
+	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "%-18s %s\n", $$1, $$2 }' Makefile
+
+build: ## Build bin/chandler
+	go build -o bin/chandler ./cmd/chandler
+
+image: ## Build the container image; with IMAGE=host/name:tag, push it
+	go run ./internal/deploy/buildimage $(if $(IMAGE),-image $(IMAGE) -push)
+
+test: ## Run the tests, on a real API server
+	go run ./internal/sandbox/prepare
+	go test -timeout 30m $$(go list ./... | grep -v /test/gc$$)
+
+test-gc: ## Test uninstalling beside a real garbage collector
+	go run ./internal/sandbox/prepare -garbage-collector
+	go test -timeout 15m ./test/gc
+
+test-race: ## Test the catalog server under the race detector
+	go test -race ./internal/background ./internal/fbc ./internal/graphql/... ./internal/server ./internal/store
+
+corpus: reference ## Install, upgrade and uninstall every real operator
+	go run ./internal/sandbox/prepare
+	go test ./test/corpus -timeout 0 -count 1 -v -run NearlyEvery -args -all
+
+benchmark-cost: reference ## Measure what extensions cost the controller
+	go run ./internal/sandbox/prepare
+	go test ./test/cost -timeout 0 -run '^$$' -bench . -benchtime 1x
+
+benchmark-catalog: reference ## Measure the catalog server
+	go run ./test/benchmark
+
+.PHONY: reference
+reference:
+	@test -d "$$CHANDLER_REFERENCE/corpus" || { echo 'Set CHANDLER_REFERENCE to the absolute path of the reference data; see CONTRIBUTING.md.' >&2; exit 1; }
+
+generate: ## Write the CRDs and other generated files
+	go generate ./...
+
+check-generated: ## Fail if a generated file or go.mod is stale
+	@before=$$(git diff | git hash-object --stdin; git status --porcelain) && $(MAKE) -s generate && \
+		test "$$before" = "$$(git diff | git hash-object --stdin; git status --porcelain)" || \
+		{ echo 'Generated files were stale; commit what "make generate" writes.' >&2; exit 1; }
+	go mod tidy -diff
+
+lint: $(GOLANGCI_LINT) ## Run golangci-lint and go vet
+	$(GOLANGCI_LINT) run ./...
+	go vet ./...
+
+bin/golangci-lint-$(GOLANGCI_LINT_VERSION)/golangci-lint:
+	GOBIN=$(abspath $(@D)) go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v$(GOLANGCI_LINT_VERSION)
+
+lint-js: $(NPM_PACKAGES:%=%/node_modules) ## Lint and type-check the JavaScript; needs npm
+	set -e; for package in $(NPM_PACKAGES); do npm --prefix $$package run check; done
+
+%/node_modules: %/package-lock.json
+	npm --prefix $* ci --no-audit --no-fund
+	touch $@
