@@ -3,23 +3,16 @@
 package change
 
 import (
-	"encoding/json"
 	"errors"
 	"fmt"
 	"strings"
 	"time"
 
-	"helm.sh/helm/v4/pkg/release/common"
-
 	v1 "github.com/chandler-olm/chandler/api/v1"
 	"github.com/chandler-olm/chandler/internal/fbc"
-	"github.com/chandler-olm/chandler/internal/manifest"
 	"github.com/chandler-olm/chandler/internal/release"
 	"github.com/chandler-olm/chandler/internal/resolve"
 )
-
-// defaultRollbackDeadline applies when onFailure is Rollback and the spec sets no deadline.
-const defaultRollbackDeadline = 10 * time.Minute
 
 // Kind is the reason for a new release.
 type Kind string
@@ -95,37 +88,6 @@ func Installed(extension *v1.ClusterExtension, history release.History) *release
 	return &bundle
 }
 
-// ConfigDigest identifies an extension's configuration.
-func ConfigDigest(extension *v1.ClusterExtension) string {
-	var inline any
-	if json.Unmarshal(Config(extension), &inline) != nil {
-		inline = nil
-	}
-	// What was decoded always encodes, and comes out with sorted keys.
-	canonical, _ := json.Marshal(inline)
-	return manifest.Digest(canonical)
-}
-
-// Config returns an extension's inline configuration, or nil.
-func Config(extension *v1.ClusterExtension) []byte {
-	if config := extension.Spec.Config; config != nil && config.Inline != nil {
-		return config.Inline.Raw
-	}
-	return nil
-}
-
-// Deadline is when a release must have become available. It is zero if it has, or if there is no deadline.
-func Deadline(extension *v1.ClusterExtension, deployed *release.Record) time.Time {
-	limit := time.Duration(extension.Spec.ProgressDeadlineMinutes) * time.Minute
-	if limit == 0 && extension.Spec.Upgrade.OnFailure == v1.UpgradeFailureRollback {
-		limit = defaultRollbackDeadline
-	}
-	if limit == 0 || deployed == nil || !deployed.Notes.AvailableAt.IsZero() {
-		return time.Time{}
-	}
-	return deployed.DeployedAt.Add(limit)
-}
-
 // Decide picks the next change. What the records alone can settle comes first, so that it needs no catalog.
 func Decide(s Situation) Decision {
 	if record := s.pinnedRecord(); record != nil {
@@ -154,54 +116,6 @@ func (s Situation) bundleOf(listing *fbc.Bundle) release.Bundle {
 	}
 }
 
-// pin is the spec's version as it would stand in a record, if it is an exact one.
-func (s Situation) pin() string {
-	return strings.TrimLeft(strings.TrimSpace(s.Extension.Spec.Source.Catalog.Version), "=v ")
-}
-
-func (s Situation) pinnedToInstalled() bool {
-	return s.Installed != nil && s.pin() == s.Installed.Version
-}
-
-// pinnedRecord returns the earlier release whose version the spec names exactly.
-func (s Situation) pinnedRecord() *release.Record {
-	if s.History.Deployed() == nil || s.pinnedToInstalled() {
-		return nil
-	}
-	// A pin without build metadata is met by each release of its version.
-	if version, _, _ := strings.Cut(s.Installed.Version, "+"); version == s.pin() {
-		return nil
-	}
-	record := s.History.Last(func(r *release.Record) bool { return wasDeployed(r) && r.Bundle.Version == s.pin() })
-	// A version that was rolled back for failing is tried as an upgrade, under the same watch as before.
-	rejects := func(r *release.Record) bool {
-		return r.Revision > record.Revision && r.Notes.Rejected != nil && r.Notes.Rejected.Same(record.Bundle)
-	}
-	if record == nil || s.History.Last(rejects) != nil {
-		return nil
-	}
-	return record
-}
-
-func wasDeployed(r *release.Record) bool {
-	return r.Damage == nil && (r.Status == common.StatusSuperseded || r.Status == common.StatusDeployed)
-}
-
-// lastGoodRecord returns the release to go back to, if the deployed version has missed its deadline.
-func (s Situation) lastGoodRecord() *release.Record {
-	deployed := s.History.Deployed()
-	deadline := Deadline(s.Extension, deployed)
-	if s.Extension.Spec.Upgrade.OnFailure != v1.UpgradeFailureRollback || deadline.IsZero() ||
-		s.Now.Before(deadline) || s.Available || s.HealthUnknown || deployed.Notes.RolledBack {
-		return nil
-	}
-	good := s.History.Last(func(r *release.Record) bool { return wasDeployed(r) && !r.Notes.AvailableAt.IsZero() })
-	if good == nil || good.Bundle.Same(deployed.Bundle) {
-		return nil
-	}
-	return good
-}
-
 // aim fills in the target, and what went wrong in finding it.
 func (s Situation) aim() Decision {
 	r := s.Resolution
@@ -222,13 +136,6 @@ func (s Situation) aim() Decision {
 		}
 	}
 	return decision
-}
-
-// restsOnRollback reports whether the spec pins the release that a rollback has made. The record then
-// meets the spec, whatever the catalogs say.
-func (s Situation) restsOnRollback() bool {
-	deployed := s.History.Deployed()
-	return deployed != nil && deployed.Notes.RolledBack && deployed.Notes.Rejected == nil && s.pinnedToInstalled()
 }
 
 func (s Situation) rebuild(decision *Decision) {
@@ -289,15 +196,6 @@ func (s Situation) advance(decision *Decision) {
 	default:
 		decision.Change = change
 	}
-}
-
-// reconfiguration returns the change that gives the installed bundle the spec's configuration, if it lacks it.
-func (s Situation) reconfiguration() *Change {
-	deployed := s.History.Deployed()
-	if deployed == nil || deployed.Notes.Config == ConfigDigest(s.Extension) {
-		return nil
-	}
-	return &Change{Kind: Reconfigure, Bundle: deployed.Bundle, Catalog: deployed.Notes.Catalog}
 }
 
 // resuming turns to an interrupted rollout that is still wanted. Finishing it from its record is quicker

@@ -116,14 +116,10 @@ func Resolve(extension *v1.ClusterExtension, installed *release.Bundle, catalogs
 func (r *Resolution) take(result resolve.Result, err error, stepwise bool) {
 	if failure, failed := errors.AsType[*resolve.Error](err); failed {
 		result = resolve.Result{Catalog: failure.Catalog, Path: failure.Path}
-		switch {
-		case failure.Reason == resolve.InvalidRange:
+		if failure.Reason == resolve.InvalidRange {
 			err = &SpecError{err}
-		case failure.Reason == resolve.PackageNotFound || failure.Reason == resolve.PackageInvalid:
-			r.Blind = true
-		case len(failure.Path) > 0:
-			err = fmt.Errorf("%w; or set spec.upgrade.path to Stepwise to walk that path", err)
 		}
+		r.Blind = failure.Reason == resolve.PackageNotFound || failure.Reason == resolve.PackageInvalid
 	}
 	r.Catalog, r.Next, r.Target, r.Err = result.Catalog, result.Bundle, result.Bundle, err
 	if stepwise && len(result.Path) > 0 {

@@ -36,7 +36,9 @@ func (r Ref) ID() ID { return ID{r.GVK().GroupKind(), r.Namespace, r.Name} }
 func (r Ref) GVK() schema.GroupVersionKind { return schema.FromAPIVersionAndKind(r.APIVersion, r.Kind) }
 
 // Is reports whether the object is of this kind.
-func (r Ref) Is(kind schema.GroupKind) bool { return r.Kind == kind.Kind && r.GVK().Group == kind.Group }
+func (r Ref) Is(kind schema.GroupKind) bool {
+	return r.Kind == kind.Kind && r.GVK().Group == kind.Group
+}
 
 // String names the object for people.
 func (r Ref) String() string {

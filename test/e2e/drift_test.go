@@ -105,3 +105,25 @@ func TestWhatCannotChangeInPlaceIsRecreated(t *testing.T) {
 	assert.Equal(t, "renamed", deployment.Spec.Selector.MatchLabels["app"])
 	assert.Equal(t, "reborn-viewer", tb.Read(bed, &rbacv1.RoleBinding{ObjectMeta: metav1.ObjectMeta{Namespace: "reborn", Name: "reader"}}).RoleRef.Name)
 }
+
+func TestTwoExtensionsOfOnePackageDoNotShareObjects(t *testing.T) {
+	bed := tb.New(t)
+	bed.Offer(tb.Versions("twin", "1.0.0")...)
+	for _, name := range []string{"twin-a", "twin-b"} {
+		bed.Ask(name, func(spec *v1.ClusterExtensionSpec) { spec.Source.Catalog.PackageName = "twin" })
+	}
+	bed.Start()
+
+	var winner, loser string
+	bed.Eventually(func(c *assert.CollectT) {
+		if winner, loser = "twin-a", "twin-b"; bed.Extension(winner).Status.Install == nil {
+			winner, loser = loser, winner
+		}
+		require.NotNil(c, bed.Extension(winner).Status.Install)
+	})
+	bed.Await(loser, tb.Progressing("False/Blocked", "owned by ClusterExtension "+winner))
+	assert.Empty(t, bed.Managed(t, loser))
+
+	bed.Uninstall(loser)
+	assert.Len(t, bed.Managed(t, winner), 11)
+}
