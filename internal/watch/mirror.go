@@ -67,11 +67,16 @@ type item[V comparable] struct {
 	version string
 }
 
+func newMirror[V comparable](ctx context.Context, options Options[V]) *Mirror[V] {
+	m := &Mirror[V]{options: options, items: map[types.NamespacedName]item[V]{}, groups: map[string]map[types.NamespacedName]V{}}
+	m.settled, m.settle = context.WithTimeout(ctx, patience)
+	return m
+}
+
 // Start begins to follow objects, until ctx ends or their API goes away.
 func Start[L runtime.Object, V comparable](ctx context.Context, client Client[L], options Options[V]) *Mirror[V] {
-	m := &Mirror[V]{options: options, items: map[types.NamespacedName]item[V]{}, groups: map[string]map[types.NamespacedName]V{}}
+	m := newMirror(ctx, options)
 	ctx, m.stop = context.WithCancel(ctx)
-	m.settled, m.settle = context.WithTimeout(ctx, patience)
 
 	source := &cache.ListWatch{
 		ListWithContextFunc: func(ctx context.Context, list metav1.ListOptions) (runtime.Object, error) {
