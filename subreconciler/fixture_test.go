@@ -3,11 +3,9 @@ package subreconciler_test
 import (
 	"context"
 	"errors"
-	"log"
 	"os"
 	"testing"
 
-	"github.com/go-logr/logr"
 	"github.com/stretchr/testify/require"
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -39,17 +37,7 @@ const first, second, foreign = "example.com/first", "example.com/second", "examp
 var user client.WithWatch
 
 func TestMain(m *testing.M) {
-	ctrl.SetLogger(logr.Discard())
-	plane, err := sandboxtest.Start(sandbox.Options{})
-	if err != nil {
-		log.Fatal(err)
-	}
-	if err = connect(plane); err == nil {
-		m.Run()
-	}
-	if err := errors.Join(err, plane.Stop()); err != nil {
-		log.Fatal(err)
-	}
+	sandboxtest.Main(m, sandbox.Options{}, connect)
 }
 
 func connect(plane *sandbox.ControlPlane) error {

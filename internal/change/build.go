@@ -56,7 +56,7 @@ func (b Builder) Build(ctx context.Context, change *Change, source *bundle.Bundl
 	if change.From != nil {
 		draft.Content, err = b.Release.Content(ctx, change.From)
 	} else {
-		err = b.render(ctx, draft, source)
+		err = b.render(draft, source)
 	}
 	if err != nil {
 		return nil, err
@@ -111,7 +111,7 @@ func (b Builder) owned(ctx context.Context) ([]manifest.Ref, error) {
 	return b.Session.Existing(ctx, manifest.Subtract(refs))
 }
 
-func (b Builder) render(ctx context.Context, draft *Draft, source *bundle.Bundle) error {
+func (b Builder) render(draft *Draft, source *bundle.Bundle) error {
 	options := bundle.Options{Namespace: b.Extension.Spec.Namespace, Config: Config(b.Extension), CertProvider: bundle.CertBuiltin}
 	if len(source.CSV.Spec.WebhookDefinitions) > 0 {
 		var err error

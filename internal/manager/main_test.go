@@ -6,9 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"log"
 	"net/http"
-	"os"
 	"slices"
 	"strings"
 	"sync"
@@ -17,7 +15,6 @@ import (
 	"testing/fstest"
 	"time"
 
-	"github.com/go-logr/logr"
 	"github.com/go-logr/logr/funcr"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -26,9 +23,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/kubernetes/scheme"
 	"k8s.io/client-go/rest"
-	"k8s.io/klog/v2"
 	"sigs.k8s.io/controller-runtime/pkg/client"
-	ctrllog "sigs.k8s.io/controller-runtime/pkg/log"
 
 	olmv1 "github.com/chandler-olm/chandler/api/v1"
 	"github.com/chandler-olm/chandler/internal/crds"
@@ -45,23 +40,11 @@ var (
 
 // The tests run one after another, since every controller sees every catalog.
 func TestMain(m *testing.M) {
-	ctrllog.SetLogger(logr.Discard())
-	klog.SetLogger(logr.Discard())
-	var err error
-	if plane, err = sandboxtest.Start(sandbox.Options{}); err != nil {
-		log.Fatal(err)
-	}
-	if err := errors.Join(plane.InstallCRDs(context.Background(), crds.Objects()...), olmv1.AddToScheme(scheme.Scheme)); err != nil {
-		log.Fatal(err)
-	}
-	if admin, err = client.New(plane.Config, client.Options{}); err != nil {
-		log.Fatal(err)
-	}
-	code := m.Run()
-	if err := plane.Stop(); err != nil {
-		log.Fatal(err)
-	}
-	os.Exit(code)
+	sandboxtest.Main(m, sandbox.Options{}, func(started *sandbox.ControlPlane) (err error) {
+		plane = started
+		admin, err = client.New(plane.Config, client.Options{})
+		return errors.Join(err, plane.InstallCRDs(context.Background(), crds.Objects()...), olmv1.AddToScheme(scheme.Scheme))
+	})
 }
 
 func eventually(t *testing.T, check func(c *assert.CollectT)) {

@@ -1,7 +1,6 @@
 package permissions_test
 
 import (
-	"fmt"
 	"io"
 	"net/http"
 	"os"
@@ -35,14 +34,10 @@ import (
 var plane *sandbox.ControlPlane
 
 func TestMain(m *testing.M) {
-	var err error
-	if plane, err = sandboxtest.Start(sandbox.Options{}); err != nil {
-		fmt.Fprintln(os.Stderr, err)
-		os.Exit(1)
-	}
-	code := m.Run()
-	_ = plane.Stop()
-	os.Exit(code)
+	sandboxtest.Main(m, sandbox.Options{}, func(started *sandbox.ControlPlane) error {
+		plane = started
+		return nil
+	})
 }
 
 type objects = []*unstructured.Unstructured

@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"math/rand/v2"
-	"os"
 	"strings"
 	"testing"
 	"time"
@@ -30,14 +29,10 @@ import (
 var cluster kubernetes.Interface
 
 func TestMain(m *testing.M) {
-	controlPlane, err := sandboxtest.Start(sandbox.Options{})
-	if err != nil {
-		fmt.Fprintln(os.Stderr, err)
-		os.Exit(1)
-	}
-	defer controlPlane.Stop()
-	cluster = kubernetes.NewForConfigOrDie(controlPlane.Config)
-	m.Run()
+	sandboxtest.Main(m, sandbox.Options{}, func(plane *sandbox.ControlPlane) (err error) {
+		cluster, err = kubernetes.NewForConfig(plane.Config)
+		return err
+	})
 }
 
 // shelf is a store in a namespace of its own.

@@ -5,12 +5,9 @@ package testbed
 import (
 	"context"
 	"errors"
-	"fmt"
 	"net/http"
-	"os"
 	"testing"
 
-	"github.com/go-logr/logr"
 	"github.com/stretchr/testify/require"
 	corev1 "k8s.io/api/core/v1"
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
@@ -19,8 +16,6 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	clientgoscheme "k8s.io/client-go/kubernetes/scheme"
 	"k8s.io/client-go/rest"
-	"k8s.io/klog/v2"
-	ctrl "sigs.k8s.io/controller-runtime"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	v1 "github.com/chandler-olm/chandler/api/v1"
@@ -37,25 +32,11 @@ var controlPlane *sandbox.ControlPlane
 
 // Main is a package's TestMain: it runs the tests beside a control plane that has Chandler's CRDs.
 func Main(m *testing.M, options sandbox.Options) {
-	if err := run(m, options); err != nil {
-		fmt.Fprintln(os.Stderr, err)
-		os.Exit(1)
-	}
-}
-
-func run(m *testing.M, options sandbox.Options) (err error) {
-	ctrl.SetLogger(logr.Discard())
-	klog.SetLogger(logr.Discard())
-	if controlPlane, err = sandboxtest.Start(options); err != nil {
-		return err
-	}
-	defer controlPlane.Stop()
 	defer removeBinary()
-	if err := controlPlane.InstallCRDs(context.Background(), crds.Objects()...); err != nil {
-		return err
-	}
-	m.Run()
-	return nil
+	sandboxtest.Main(m, options, func(started *sandbox.ControlPlane) error {
+		controlPlane = started
+		return started.InstallCRDs(context.Background(), crds.Objects()...)
+	})
 }
 
 // Bed is one test's registry, catalogs and controller.

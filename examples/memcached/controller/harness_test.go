@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"io"
-	"log"
 	"net/http"
 	"os"
 	"slices"
@@ -13,7 +12,6 @@ import (
 	"testing"
 	"time"
 
-	"github.com/go-logr/logr"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	appsv1 "k8s.io/api/apps/v1"
@@ -47,17 +45,7 @@ var (
 )
 
 func TestMain(m *testing.M) {
-	ctrl.SetLogger(logr.Discard())
-	plane, err := sandboxtest.Start(sandbox.Options{})
-	if err != nil {
-		log.Fatal(err)
-	}
-	if err = install(context.Background(), plane); err == nil {
-		m.Run()
-	}
-	if err := errors.Join(err, plane.Stop()); err != nil {
-		log.Fatal(err)
-	}
+	sandboxtest.Main(m, sandbox.Options{}, func(plane *sandbox.ControlPlane) error { return install(context.Background(), plane) })
 }
 
 func install(ctx context.Context, plane *sandbox.ControlPlane) (err error) {
