@@ -8,6 +8,7 @@ import (
 	"mime"
 	"net/http"
 	"net/url"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -135,14 +136,9 @@ func (p *parameters) fromURL(rawQuery string) *badRequest {
 }
 
 func (p *parameters) fromBody(w http.ResponseWriter, r *http.Request, limit int64) *badRequest {
-	// OLM v1 takes JSON under any type, and scripts written for it send curl's default. No request has
-	// side effects, so a form that another site posts here can do no harm.
-	mediaType, options, err := mime.ParseMediaType(r.Header.Get("Content-Type"))
-	charset := strings.ToLower(options["charset"])
-	if err != nil || (charset != "" && charset != "utf-8" && charset != "utf8") {
-		if r.Header.Get("Content-Type") != "" || r.ContentLength == 0 {
-			return badRequestf(http.StatusUnsupportedMediaType, "send the request as %s, in UTF-8", jsonType)
-		}
+	mediaType, bad := bodyType(r)
+	if bad != nil {
+		return bad
 	}
 	body, bad := readBody(w, r, limit)
 	if bad != nil {
@@ -152,7 +148,7 @@ func (p *parameters) fromBody(w http.ResponseWriter, r *http.Request, limit int6
 		p.Query = new(string(body))
 		return nil
 	}
-	err = json.Unmarshal(bytes.TrimPrefix(body, []byte("\uFEFF")), p, json.MatchCaseInsensitiveNames(true))
+	err := json.Unmarshal(bytes.TrimPrefix(body, []byte("\uFEFF")), p, json.MatchCaseInsensitiveNames(true))
 	if semantic, ok := errors.AsType[*json.SemanticError](err); ok {
 		err = fmt.Errorf("the value at %.100q has the wrong type", semantic.JSONPointer)
 	} else if syntax, ok := errors.AsType[*jsontext.SyntacticError](err); ok {
@@ -162,6 +158,20 @@ func (p *parameters) fromBody(w http.ResponseWriter, r *http.Request, limit int6
 		return badRequestf(http.StatusBadRequest, `the body must be JSON like {"query": "…", "variables": {…}}: %s`, err)
 	}
 	return nil
+}
+
+// bodyType takes JSON under curl's default type or none too, as scripts written for OLM v1 send it. No request
+// has side effects, so a form that another site posts here can do no harm.
+func bodyType(r *http.Request) (string, *badRequest) {
+	header := r.Header.Get("Content-Type")
+	if header == "" && r.ContentLength != 0 {
+		return jsonType, nil
+	}
+	mediaType, options, err := mime.ParseMediaType(header)
+	if err != nil || !strings.HasPrefix(mediaType, "application/") || !slices.Contains([]string{"", "utf-8", "utf8"}, strings.ToLower(options["charset"])) {
+		return "", badRequestf(http.StatusUnsupportedMediaType, "send the request with Content-Type: %s, in UTF-8", jsonType)
+	}
+	return mediaType, nil
 }
 
 func readBody(w http.ResponseWriter, r *http.Request, limit int64) ([]byte, *badRequest) {

@@ -55,6 +55,9 @@ func TestTheStatusOfAFailureDependsOnItsStageAndOnAccept(t *testing.T) {
 		assert.Contains(t, got.body, c.message)
 		assert.Equal(t, c.newer, f.do(t, http.MethodPost, api+"graphql", c.body, asJSON, wantResponse).status, c.body)
 	}
+	for _, contentType := range []string{"text/plain", "application/json; charset=utf-16"} {
+		assert.Equal(t, http.StatusUnsupportedMediaType, f.do(t, http.MethodPost, api+"graphql", `{"query": "{ __typename }"}`, "Content-Type: "+contentType).status)
+	}
 	failed := f.get(t, api+"graphql?query={none}")
 	assert.Empty(t, failed.header.Get("ETag"))
 	assert.Equal(t, "no-store", failed.header.Get("Cache-Control"))

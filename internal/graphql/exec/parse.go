@@ -34,6 +34,10 @@ func parse(query string, limits Limits) (*ast.QueryDocument, *Error) {
 		if m.fragments[fragment.Name] != nil {
 			return nil, Errorf(CodeInvalidQuery, "There can be only one fragment named %q.", fragment.Name).at(fragment.Position)
 		}
+		// The parser takes these from a draft of the specification.
+		if len(fragment.VariableDefinition) > 0 {
+			return nil, Errorf(CodeSyntax, "Syntax error: a fragment cannot define variables.").at(fragment.Position)
+		}
 		m.fragments[fragment.Name] = fragment
 	}
 	for _, operation := range doc.Operations {
