@@ -13,6 +13,7 @@ import (
 	"k8s.io/klog/v2"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
+	"github.com/chandler-olm/chandler/internal/console"
 	"github.com/chandler-olm/chandler/internal/deploy"
 	"github.com/chandler-olm/chandler/internal/image"
 	"github.com/chandler-olm/chandler/internal/manager"
@@ -43,6 +44,7 @@ func newControllerCommand() *cobra.Command {
 				return err
 			}
 			opts.Store, opts.Server, opts.Images.MaxCatalogBytes = catalogs.store, catalogs.server, catalogs.store.Limits.Bytes
+			opts.Console = console.New()
 			opts.Logger = processLogger(cmd.ErrOrStderr(), verbose)
 			if opts.Config, err = kube.restConfig(); err != nil {
 				return err

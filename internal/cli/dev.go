@@ -4,12 +4,16 @@ import (
 	"fmt"
 	"io"
 	"net"
+	"net/http"
 	"os"
 	"path/filepath"
 
 	"github.com/go-logr/logr"
 	"github.com/spf13/cobra"
+	"k8s.io/client-go/rest"
 
+	"github.com/chandler-olm/chandler/internal/console"
+	"github.com/chandler-olm/chandler/internal/deploy"
 	"github.com/chandler-olm/chandler/internal/dev"
 )
 
@@ -26,6 +30,9 @@ The first run may have to build the control plane, which takes several minutes.`
   chandler dev --bundles ./bundle --install my-operator`,
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
+			if err := console.CheckLoopback(opts.Listen); err != nil {
+				return exitError{exitUsage, fmt.Errorf("--listen: %w", err)}
+			}
 			if opts.StateDir == "" {
 				cache, err := os.UserCacheDir()
 				if err != nil {
@@ -44,13 +51,16 @@ The first run may have to build the control plane, which takes several minutes.`
 			}
 			opts.Out = printableWriter{cmd.OutOrStdout()}
 			opts.Logger = func(file io.Writer) logr.Logger { return processLogger(file, false) }
+			opts.Console = func(config *rest.Config) (http.Handler, error) {
+				return console.NewLocal(console.Cluster{Name: "chandler dev", Config: config, SystemNamespace: deploy.Namespace})
+			}
 			return dev.Run(cmd.Context(), opts)
 		},
 	}
 	flags := cmd.Flags()
 	flags.StringArrayVar(&opts.Bundles, "bundles", nil, "a `folder` that is one bundle or a tree of them; repeatable (default: a small sample)")
 	flags.StringSliceVar(&opts.Install, "install", nil, "a `package` to install; repeatable (default: the sample, unless --bundles is given)")
-	flags.StringVar(&opts.Listen, "listen", defaultControllerAddress, "the `address` of the console and the API; a free port is taken if the default is busy")
+	flags.StringVar(&opts.Listen, "listen", defaultControllerAddress, "the loopback `address` of the console and the API; a free port is taken if the default is busy")
 	flags.StringVar(&opts.StateDir, "state-dir", "", "the `folder` for the kubeconfig and the logs (default: chandler/dev in the user's cache)")
 	return cmd
 }

@@ -78,6 +78,6 @@ func newRootCommand(program string) *cobra.Command {
 
 	root.AddCommand(catalog, newQueryCommand(), newRenderCommand())
 	root.AddCommand(newControllerCommand(), newManifestsCommand(), newServeCommand(), newDevCommand())
-	root.AddCommand(newVersionCommand())
+	root.AddCommand(newConsoleCommand(), newVersionCommand())
 	return root
 }

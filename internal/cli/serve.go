@@ -20,6 +20,7 @@ import (
 	"github.com/spf13/cobra"
 	"golang.org/x/sync/errgroup"
 
+	"github.com/chandler-olm/chandler/internal/console"
 	"github.com/chandler-olm/chandler/internal/server"
 	"github.com/chandler-olm/chandler/internal/store"
 )
@@ -36,9 +37,9 @@ func newServeCommand() *cobra.Command {
 		Short: "Serve catalogs from folders and images, with no cluster",
 		Long: `Serve catalogs from folders and images, with no cluster.
 
-Each is served under /catalogs/NAME/api/v1/, and all of them at /graphql. NAME defaults to the last part
-of the path or repository. A folder is loaded again when it changes; if that fails, the last good
-content stays. The exit code is 1 if a catalog cannot be loaded at the start.`,
+Each is served under /catalogs/NAME/api/v1/, all of them at /graphql, and the web console at /.
+NAME defaults to the last part of the path or repository. A folder is loaded again when it changes; if
+that fails, the last good content stays. The exit code is 1 if a catalog cannot be loaded at the start.`,
 		Example: `  chandler serve ./catalog
   chandler serve --listen localhost:9000 mine=./catalog theirs=localhost:5000/catalog:latest`,
 		Args: cobra.MinimumNArgs(1),
@@ -77,7 +78,7 @@ func (f *serveFlags) run(cmd *cobra.Command, args []string) error {
 
 	registry := prometheus.NewRegistry()
 	registry.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
-	f.server.Metrics = registry
+	f.server.Metrics, f.server.Console = registry, console.New()
 	var ready atomic.Bool
 	web := &http.Server{
 		Handler:           serveRoutes(server.New(local.store, f.server), registry, &ready),

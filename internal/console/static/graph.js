@@ -1,0 +1,68 @@
+// Lays out a channel's upgrade graph, with one row for each version.
+//
+// With skipRanges, a hundred versions can have five thousand edges. So the graph keeps every "replaces",
+// and of the other edges only one for each version that nothing replaces.
+
+import { parseRange, parseVersion } from "./version.js";
+
+/** @typedef {{name: string, replaces: string | null, skips: string[], skipRange: string | null}} Entry */
+/** @typedef {"replaces" | "skips"} Kind */
+
+/**
+ * The edges of one kind into one row, which share a line. Lane 0 runs through the rows' dots.
+ * @typedef {{kind: Kind, to: number, from: number[], lane: number}} Track
+ */
+
+/**
+ * For each row, the rows that upgrade straight to it.
+ * @param {(Entry & {version: string | null})[]} rows
+ * @returns {Record<Kind, number[]>[]}
+ */
+export function predecessors(rows) {
+  const versions = rows.map((row) => parseVersion(row.version));
+  return rows.map((target, to) => {
+    const inRange = parseRange(target.skipRange ?? "");
+    const skips = new Set(target.skips);
+    /** @type {Record<Kind, number[]>} */
+    const found = { replaces: [], skips: [] };
+    rows.forEach(({ name }, from) => {
+      const version = versions[from];
+      if (from === to) return;
+      if (name === target.replaces) found.replaces.push(from);
+      else if (skips.has(name) || (version && inRange(version))) found.skips.push(from);
+    });
+    return found;
+  });
+}
+
+/**
+ * @param {Record<Kind, number[]>[]} edges As predecessors returns them, with the newest row first.
+ * @returns {Track[]}
+ */
+export function layOut(edges) {
+  const linked = new Set(edges.flatMap(({ replaces }) => replaces));
+  /** @type {Track[]} */
+  const tracks = [];
+  edges.forEach(({ replaces, skips }, to) => {
+    const stranded = skips.filter((from) => !linked.has(from));
+    stranded.forEach((from) => linked.add(from));
+    if (replaces.length > 0) tracks.push({ kind: "replaces", to, from: replaces, lane: 0 });
+    if (stranded.length > 0) tracks.push({ kind: "skips", to, from: stranded, lane: 0 });
+  });
+
+  // Short tracks go first, so that they lie inside the long ones.
+  const spans = tracks.map((track) => ({ track, ...span(track) })).sort((a, b) => a.bottom - a.top - (b.bottom - b.top));
+  /** @type {{top: number, bottom: number}[][]} */
+  const lanes = [];
+  for (const { track, top, bottom } of spans) {
+    track.lane = bottom - top === 1 && track.from.length === 1 ? 0 : 1;
+    while (lanes[track.lane]?.some((other) => other.top < bottom && top < other.bottom)) track.lane++;
+    (lanes[track.lane] ??= []).push({ top, bottom });
+  }
+  return tracks;
+}
+
+/** @param {{to: number, from: number[]}} track */
+export function span({ to, from }) {
+  return { top: Math.min(to, ...from), bottom: Math.max(to, ...from) };
+}
