@@ -50,7 +50,8 @@ export function parseRange(text) {
  */
 function parseComparison(text) {
   const [, operator, operand = ""] = /^(>=|<=|==|!=|[<>=!]?)(.*)$/.exec(text) ?? [];
-  const [, major, minor] = /^(\d+)\.(?:(\d+)\.x|x(?:\.x)?)$/.exec(operand) ?? [];
+  // Like the library that the controller uses, this reads 1.x.x as 1.0.x, and finds nothing in !=1.2.x.
+  const [, major, minor] = /^(\d+)\.(?:(\d+)\.)?x$/.exec(operand.replace(/\.x\.x$/, ".0.x")) ?? [];
   const lowest = parseVersion(major ? `${major}.${minor ?? 0}.0` : operand);
   if (!lowest) return undefined;
   const beyond = major && parseVersion(minor ? `${major}.${Number(minor) + 1}.0` : `${Number(major) + 1}.0.0`);
@@ -63,7 +64,7 @@ function parseComparison(text) {
       case ">": return above;
       case ">=": return !below;
       case "!":
-      case "!=": return below || above;
+      case "!=": return !beyond && (below || above);
       default: return !below && !above;
     }
   };

@@ -35,8 +35,8 @@ function view(extension) {
     h("div", { class: "page-head" }, h("h1", {}, name), badge(tone, label)),
     why && !(status.plan && tone === "info") && notice(tone, label, why),
     h("div", { class: "columns" },
-      h("div", {}, status.plan && planPanel(extension, status.plan), conditionsPanel(status.conditions ?? []), historyPanel(extension)),
-      h("div", {}, summaryPanel(extension))),
+      h("div", {}, status.plan && planPanel(extension, status.plan), conditionsPanel(status.conditions ?? [])),
+      h("div", {}, summaryPanel(extension), historyPanel(extension))),
   ];
 }
 
@@ -85,7 +85,9 @@ const conditionOrder = ["Ready", "Installed", "Available", "Progressing"];
 /** @param {Condition[]} conditions */
 function conditionsPanel(conditions) {
   const rank = (/** @type {Condition} */ { type }) => (conditionOrder.includes(type) ? conditionOrder.indexOf(type) : conditionOrder.length);
-  const rows = conditions.toSorted((a, b) => rank(a) - rank(b)).map((condition) => [
+  // Deprecated sums up the other three on deprecation, which add something only when they are true.
+  const telling = conditions.filter(({ type, status }) => !/.Deprecated$/.test(type) || status === "True");
+  const rows = telling.toSorted((a, b) => rank(a) - rank(b)).map((condition) => [
     h("strong", {}, condition.type),
     badge(toneOf(condition), condition.status),
     [condition.reason, h("p", { class: "hint message" }, condition.message)],
@@ -111,10 +113,9 @@ const recordTones = { deployed: "good", failed: "bad", superseded: "plain" };
 function historyPanel({ history, historyError }) {
   if (historyError) return panel("History", notice("warn", "The history cannot be read", historyError));
   if (history.length === 0) return panel("History", h("p", { class: "hint" }, "There is no release yet."));
-  return panel("History", table(["Revision", "Version", "Status", "When"], history.map((record) => [
-    String(record.revision),
-    h("code", {}, record.version),
-    [badge(recordTones[record.status] ?? "info", record.status), " ", record.damaged && badge("bad", "damaged"), h("p", { class: "hint message" }, record.description)],
-    record.deployed && ago(record.deployed),
-  ])));
+  return panel("History", h("ol", { class: "history" }, history.map((record) => h("li", {},
+    h("div", {},
+      h("strong", {}, record.version || "Unknown version"), badge(recordTones[record.status] ?? "info", record.status),
+      record.damaged && badge("bad", "damaged"), record.deployed && ago(record.deployed)),
+    h("p", { class: "hint message" }, [`Revision ${record.revision}`, record.description].filter(Boolean).join(" · "))))));
 }

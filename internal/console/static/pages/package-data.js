@@ -62,7 +62,9 @@ export async function fetchPackage(catalog, name, signal) {
       bundles { name version deprecation }
     } }
   }`, { catalog, name }, signal);
-  return { pkg: data.catalog?.package, elsewhere: data.catalogs.filter((c) => c.package && c.name !== catalog).map((c) => c.name) };
+  const pkg = data.catalog?.package;
+  pkg?.channels.sort((a, b) => a.name.localeCompare(b.name, "en", { numeric: true })); // So 3.9 comes before 3.10.
+  return { pkg, elsewhere: data.catalogs.filter((c) => c.package && c.name !== catalog).map((c) => c.name) };
 }
 
 /**

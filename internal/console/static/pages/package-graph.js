@@ -11,8 +11,8 @@ import { badge, count } from "../widgets.js";
 const rowHeight = 38;
 const dotRadius = 5;
 const bend = 8;
-const firstLane = 20;
-const laneWidth = 9;
+const firstLane = 24;
+const laneWidth = 12;
 const maxLanesWidth = 90;
 
 /**
@@ -27,7 +27,7 @@ export function upgradeGraph(channel, rows, chosen, route) {
   const outerLanes = Math.max(1, ...tracks.map(({ lane }) => lane)) - 1;
   const laneStep = Math.min(laneWidth, maxLanesWidth / Math.max(outerLanes, 1));
   const x = 12 + firstLane + outerLanes * laneStep;
-  const width = x + firstLane + 10;
+  const width = x + firstLane + 12;
 
   const at = chosen ? rows.indexOf(chosen) : -1;
   const sources = Object.values(edges[at] ?? {}).flat();
@@ -61,8 +61,8 @@ export function upgradeGraph(channel, rows, chosen, route) {
   return [graph, legend({
     replaces: tracks.some(({ kind }) => kind === "replaces") && "Replaces",
     skips: tracks.some(({ kind }) => kind === "skips") && "Skips",
-    source: sources.length > 0 && `Straight to ${chosen?.label}`,
-    route: route.length > 0 && "The way on",
+    source: sources.length > 0 && `Upgrades to ${chosen?.label}`,
+    route: route.length > 0 && `Shortest path from ${chosen?.label}`,
   })];
 }
 
@@ -113,6 +113,7 @@ function describeEdges({ replaces, skips, skipRange }, labels) {
 
 /** @param {Record<string, string | false>} labels By kind of track. */
 function legend(labels) {
+  if (Object.entries(labels).every(([kind, label]) => kind === "replaces" || !label)) return undefined;
   return h("p", { class: "legend" }, Object.entries(labels).map(([kind, label]) => label && h("span", {},
     svg("svg", { width: 22, height: 8, class: `track ${kind}`, "aria-hidden": "true" }, svg("path", { d: "M0 4h22" })), label)));
 }

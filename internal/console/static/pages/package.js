@@ -196,7 +196,7 @@ function apisPanel(row, { providedAPIs, requiredAPIs, requiredPackages, metadata
  */
 function detailsPanel(pkg, row, { image, installModes, relatedImages, metadata: [metadata] }, elsewhere) {
   const text = (/** @type {unknown} */ value) => typeof value === "string" && value;
-  const images = [...new Set(relatedImages.map((related) => related.image))];
+  const images = [...new Set([image, ...relatedImages.map((related) => related.image)])].filter(Boolean);
   return panel(`Version ${row.label}`,
     facts({
       Bundle: row.name,
@@ -205,8 +205,7 @@ function detailsPanel(pkg, row, { image, installModes, relatedImages, metadata: 
       Kubernetes: text(metadata?.minKubeVersion) && `${metadata?.minKubeVersion} or later`,
       Links: textRecords(metadata?.links).map(({ name, url }) => h("div", {}, outsideLink(url ?? "", name || url))),
       "Also in": elsewhere.map((catalog) => h("div", {}, h("a", { href: href(["packages", catalog, pkg.name]) }, catalog))),
-      Image: image && h("code", {}, image),
     }),
-    images.length > 0 && h("details", {}, h("summary", {}, count(images.length, "related image")),
+    images.length > 0 && h("details", {}, h("summary", {}, count(images.length, "image")),
       h("ul", { class: "lines" }, images.map((reference) => h("li", {}, reference)))));
 }

@@ -82,9 +82,10 @@ function searchBox() {
   input.addEventListener("input", () => {
     clearTimeout(timer);
     input.dataset.typing = "true";
+    const typedAt = location.hash.split("?")[0];
     timer = setTimeout(() => {
       delete input.dataset.typing;
-      if (!input.isConnected) return;
+      if (location.hash.split("?")[0] !== typedAt) return;
       const replace = location.hash === lastAddress;
       lastAddress = filtered({ q: input.value });
       go(lastAddress, { replace });

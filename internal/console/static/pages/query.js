@@ -14,8 +14,8 @@ import { schemaBrowser } from "./query-schema.js";
 /** @returns {Page} */
 export function queryPage() {
   const code = { class: "editor", spellcheck: "false", autocapitalize: "off", autocomplete: "off", wrap: "off" };
-  const editor = h("textarea", { ...code, name: "query", rows: 13 });
-  const variables = h("textarea", { ...code, name: "variables", rows: 2, placeholder: '{"name": "value"}' });
+  const editor = h("textarea", { ...code, name: "query", rows: 16 });
+  const variables = h("textarea", { ...code, name: "variables", rows: 2, placeholder: "{}" });
   const menus = h("div", { class: "form" });
   const result = h("div", { class: "result" });
   const schema = h("div", { class: "schema" });
@@ -26,7 +26,7 @@ export function queryPage() {
 
   /** @param {import("../router.js").Params} [changes] */
   function run(changes) {
-    last.ran = "";
+    last.edited = last.ran = "";
     go(here({ query: editor.value, variables: variables.value.trim(), ...changes }));
   }
 
@@ -59,6 +59,7 @@ export function queryPage() {
 
     const url = endpoint(catalog);
     const answer = async () => {
+      last.ran = "";
       const content = variablesProblem(values) ?? await runQuery(url, body, signal, point);
       if (!signal.aborted) last.ran = url + body;
       return content;
@@ -66,17 +67,17 @@ export function queryPage() {
     await Promise.all([
       last.ran !== url + body && load(result, signal, answer),
       load(schema, signal, async () => {
-        const [controls, browser] = await Promise.all([menusFor(catalog, text, run, signal), schemaBrowser(catalog, params.get("type") || "Query", signal)]);
+        const controls = await menusFor(catalog, text, run, signal);
         signal.throwIfAborted();
         fill(menus, controls);
-        return browser;
+        return schemaBrowser(catalog, params.get("type") || "Query", signal);
       }),
     ]);
   }
 
   const element = h("div", {},
     h("div", { class: "page-head" }, h("h1", {}, "Query"), h("p", { class: "total" }, "Ask the catalogs in GraphQL")),
-    h("div", { class: "columns" }, h("div", {}, form, panel("Result", result)), h("div", {}, panel("Schema", schema))));
+    h("div", { class: "workbench" }, form, panel("Result", result), panel("Schema", schema)));
   return { element, show };
 }
 
