@@ -64,11 +64,3 @@ The first run may have to build the control plane, which takes several minutes.`
 	flags.StringVar(&opts.StateDir, "state-dir", "", "the `folder` for the kubeconfig and the logs (default: chandler/dev in the user's cache)")
 	return cmd
 }
-
-// printableWriter passes each write through printable, so a write must not end inside a character.
-type printableWriter struct{ terminal io.Writer }
-
-func (w printableWriter) Write(text []byte) (int, error) {
-	_, err := io.WriteString(w.terminal, printable(string(text)))
-	return len(text), err
-}

@@ -1,22 +1,18 @@
 package cli
 
 import (
-	"strings"
-	"unicode"
+	"io"
+
+	"github.com/chandler-olm/chandler/internal/terminal"
 )
 
-// printable replaces what could steer a terminal: control characters other than line ends and tabs,
-// and the marks that reorder text. Everything from a catalog, a bundle or a cluster passes through it.
-func printable(text string) string {
-	return strings.Map(func(r rune) rune {
-		switch {
-		case r == '\n' || r == '\t':
-			return r
-		case r == '\r':
-			return -1
-		case unicode.IsControl(r) || unicode.Is(unicode.Bidi_Control, r):
-			return unicode.ReplacementChar
-		}
-		return r
-	}, text)
+// printable is for text from a catalog, a bundle or a cluster that does not go through a [terminal.Screen].
+func printable(text string) string { return terminal.Printable(text) }
+
+// printableWriter passes each write through printable, so a write must not end inside a character.
+type printableWriter struct{ terminal io.Writer }
+
+func (w printableWriter) Write(text []byte) (int, error) {
+	_, err := io.WriteString(w.terminal, printable(string(text)))
+	return len(text), err
 }

@@ -6,7 +6,9 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"regexp"
+	"os"
+	"os/exec"
+	"path/filepath"
 	"slices"
 	"strings"
 	"time"
@@ -15,12 +17,13 @@ import (
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
-	"k8s.io/apimachinery/pkg/util/validation"
 	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	olmv1 "github.com/chandler-olm/chandler/api/v1"
+	"github.com/chandler-olm/chandler/internal/admin"
+	"github.com/chandler-olm/chandler/internal/terminal"
 )
 
 // installPatience is how long the closing words wait for installs, which are still reported afterwards.
@@ -83,7 +86,7 @@ func (t *tour) addCatalog(ctx context.Context) error {
 			Type: olmv1.SourceTypeImage, Image: &olmv1.ImageSource{Ref: t.catalogRef, PollIntervalMinutes: new(1)},
 		}},
 	}
-	if err := t.client.Create(ctx, catalog); err != nil {
+	if err := t.client.Create(ctx, catalog, client.FieldOwner(admin.FieldManager)); err != nil {
 		return fmt.Errorf("creating the ClusterCatalog: %w", err)
 	}
 	return wait.PollUntilContextCancel(ctx, 100*time.Millisecond, true, func(ctx context.Context) (bool, error) {
@@ -109,23 +112,15 @@ func (t *tour) install(ctx context.Context, name, version string) error {
 		}
 		return fmt.Errorf("the catalog has no such package. It has %s", known)
 	}
-	namespace := &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: namespaceFor(name)}}
-	if err := t.client.Create(ctx, namespace); client.IgnoreAlreadyExists(err) != nil {
+	extension := admin.NewExtension(name)
+	extension.Spec.Source.Catalog.Version = version
+	namespace := &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: extension.Spec.Namespace}}
+	// As if by the command line, which would otherwise warn that another tool manages these fields.
+	owner := client.FieldOwner(admin.FieldManager)
+	if err := t.client.Create(ctx, namespace, owner); client.IgnoreAlreadyExists(err) != nil {
 		return err
 	}
-	return t.client.Create(ctx, &olmv1.ClusterExtension{
-		ObjectMeta: metav1.ObjectMeta{Name: name},
-		Spec: olmv1.ClusterExtensionSpec{
-			Namespace: namespace.Name,
-			Source:    olmv1.SourceConfig{SourceType: olmv1.SourceTypeCatalog, Catalog: &olmv1.CatalogFilter{PackageName: name, Version: version}},
-		},
-	})
-}
-
-// namespaceFor fits a package's name, which may be long and have dots, into a namespace's.
-func namespaceFor(name string) string {
-	name = strings.ReplaceAll(name, ".", "-")
-	return strings.TrimRight(name[:min(len(name), validation.DNS1123LabelMaxLength)], "-")
+	return t.client.Create(ctx, extension, owner)
 }
 
 // tellNews prints a line for each extension that has changed, whoever made it.
@@ -175,30 +170,44 @@ The cluster is ready. It has no nodes, so pods never run: an operator gets Insta
   Console and API  %s
   Log              %s
 
-Try this in another terminal:
+Open the console in a browser, or try this in another terminal:
 
-  export KUBECONFIG=%s
-  kubectl get clustercatalogs,clusterextensions
-  curl -s %[1]s/catalogs/%[4]s/api/v1/graphql --json '{"query": "{ olmpackages { name defaultChannel } }"}'`,
-		t.url, t.logPath, shellWord(t.kubeconfig), catalogName)
-	switch {
+  export KUBECONFIG=%s`, t.url, t.logPath, terminal.ShellWords(t.kubeconfig))
+	if dir := missingFromPath(); dir != "" {
+		t.say(`  export PATH=%s:"$PATH"`, terminal.ShellWords(dir))
+	}
+	try := func(words ...string) { t.say("  chandler %s", terminal.ShellWords(words...)) }
+	try("search")
+	switch installed := slices.Sorted(maps.Keys(t.told)); {
 	case samplePinned:
+		try("status", samplePackage)
+		t.say("\nThe sample is pinned to %s. Look at its upgrade, make it, and take it back:\n", sampleOldVersion)
+		try("plan", samplePackage, "--version", sampleNewVersion, "--diff")
+		try("upgrade", samplePackage)
+		try("rollback", samplePackage)
 		t.say(`
-The sample is pinned to %s. To upgrade it:
+The upgrade is only an edit of the spec, which kubectl can make too:
 
-  kubectl patch clusterextension %s --type merge -p '{"spec":{"source":{"catalog":{"version":"%s"}}}}'`,
-			sampleOldVersion, samplePackage, sampleNewVersion)
-	case len(t.Install) == 0:
-		t.say("  chandler install %s", shellWord(t.packages[0]))
+  kubectl patch clusterextension %s --type merge -p '{"spec":{"source":{"catalog":{"version":"%s"}}}}'`, samplePackage, sampleNewVersion)
+	case len(installed) > 0:
+		try("list")
+		try("status", installed[0])
+	default:
+		try("info", t.packages[0])
+		try("install", t.packages[0])
 	}
 	t.say("\nPress Ctrl-C to stop.")
 }
 
-var plainWord = regexp.MustCompile(`^[\w./-]+$`)
-
-func shellWord(word string) string {
-	if plainWord.MatchString(word) {
-		return word
+// missingFromPath returns this program's folder, if typing "chandler" would not run it.
+func missingFromPath() string {
+	self, err := os.Executable()
+	if err != nil || filepath.Base(self) != "chandler" {
+		return ""
 	}
-	return "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
+	found, _ := exec.LookPath("chandler")
+	if resolved, _ := filepath.EvalSymlinks(found); resolved == self {
+		return ""
+	}
+	return filepath.Dir(self)
 }

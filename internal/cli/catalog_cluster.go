@@ -1,0 +1,184 @@
+package cli
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	v1 "github.com/chandler-olm/chandler/api/v1"
+	"github.com/chandler-olm/chandler/internal/admin"
+)
+
+type catalogAddFlags struct {
+	sessionFlags
+	priority                  int32
+	poll                      time.Duration
+	overwrite, forceConflicts bool
+}
+
+func newCatalogAddCommand() *cobra.Command {
+	var f catalogAddFlags
+	cmd := &cobra.Command{
+		Use:   "add NAME IMAGE",
+		Short: "Add a catalog image to the cluster",
+		Long: `Create a ClusterCatalog, and wait until it is served. The controller pulls the image, with its own logins.
+
+Extensions that follow the newest version may upgrade as soon as a catalog offers one.`,
+		Example: `  chandler catalog add operators registry.example.com/catalog:latest --poll-interval 30m
+  chandler catalog add operators registry.example.com/catalog:v2 --overwrite`,
+		Args:              needArgs("NAME", "IMAGE"),
+		ValidArgsFunction: cobra.NoFileCompletions,
+		RunE:              f.onCluster(f.run),
+	}
+	cmd.Flags().Int32Var(&f.priority, "priority", 0, "among catalogs with the same package, the highest `number` wins")
+	cmd.Flags().DurationVar(&f.poll, "poll-interval", 0, "how often to look for a new image under the tag, in whole minutes (default: never)")
+	cmd.Flags().BoolVar(&f.overwrite, "overwrite", false, "change a catalog of that name, if there is one")
+	f.addChanging(cmd)
+	addForceConflictsFlag(cmd, &f.forceConflicts)
+	f.addCluster(cmd)
+	return cmd
+}
+
+func (f *catalogAddFlags) run(s *session, args []string) error {
+	if f.poll < 0 || f.poll%time.Minute != 0 {
+		return exitError{exitUsage, errors.New("--poll-interval must be whole minutes, such as 10m or 2h")}
+	}
+	catalog, err := s.client.Catalog(s.ctx, args[0])
+	exists := err == nil
+	if admin.IsNotFound(err) {
+		catalog = &v1.ClusterCatalog{Spec: v1.ClusterCatalogSpec{Source: v1.CatalogSource{Type: v1.SourceTypeImage, Image: &v1.ImageSource{}}}}
+		catalog.Name = args[0]
+	} else if err != nil {
+		return err
+	}
+	edit, err := admin.Draft(catalog, func(next *v1.ClusterCatalog) error {
+		source := next.Spec.Source.Image
+		source.Ref = args[1]
+		if s.cmd.Flags().Changed("priority") {
+			next.Spec.Priority = f.priority
+		}
+		if s.cmd.Flags().Changed("poll-interval") || strings.Contains(source.Ref, "@") {
+			if source.PollIntervalMinutes = nil; f.poll > 0 {
+				source.PollIntervalMinutes = new(int(f.poll.Minutes()))
+			}
+		}
+		return nil
+	})
+	if err != nil {
+		return err
+	}
+
+	var sent bool
+	if catalog = edit.After; !exists {
+		catalog.Generation = 0
+		sent, err = f.create(s, catalog)
+	} else if s.Edit(v1.ClusterCatalogKind, catalog.Name, edit.Fields); len(edit.Fields) > 0 && !f.overwrite {
+		err = fmt.Errorf("there is already a catalog %s, and it differs; pass --overwrite to change it", catalog.Name)
+	} else {
+		sent, err = send(s, edit, f.forceConflicts, "Change the catalog "+catalog.Name)
+	}
+	if !sent {
+		return err
+	}
+	err = f.await(s, catalog)
+	return cmp.Or(err, emitObject(s, catalog))
+}
+
+func (f *catalogAddFlags) create(s *session, catalog *v1.ClusterCatalog) (sent bool, err error) {
+	if err := s.client.Validate(s.ctx, catalog); err != nil {
+		return false, err
+	}
+	s.NewCatalog(catalog)
+	if s.dryRun {
+		s.say(dryRunNotice)
+		return false, emitObject(s, catalog)
+	}
+	if err = s.confirm("Add the catalog " + catalog.Name); err == nil {
+		err = s.client.Create(s.ctx, catalog)
+	}
+	return err == nil, err
+}
+
+func (f *catalogAddFlags) await(s *session, catalog *v1.ClusterCatalog) error {
+	if !s.wait {
+		s.done("The catalog %s has been asked for.", catalog.Name)
+		return nil
+	}
+	seen, err := s.follow(func(w admin.Watcher) (admin.Sighting, error) { return s.client.FollowCatalog(s.ctx, catalog, w) })
+	if err != nil {
+		return err
+	}
+	advice := admin.Advice{Text: "The controller keeps trying. To give up", Command: []string{"chandler", "catalog", "remove", catalog.Name}}
+	switch seen.Outcome {
+	case admin.Arrived:
+		s.done("The catalog %s is being served.", catalog.Name)
+		advice = admin.Advice{Text: "See its packages", Command: []string{"chandler", "search", "--catalog", catalog.Name}}
+	case admin.Held:
+		s.say("The catalog %s is not served: %s.", catalog.Name, seen.Why)
+		advice = admin.Advice{Text: "Switch it on", Command: []string{"kubectl", "edit", "clustercatalog", catalog.Name}}
+	}
+	return advised{s.verdict("loading the catalog "+catalog.Name, seen), s.Writer, []admin.Advice{advice}}.orSay()
+}
+
+func newCatalogListCommand() *cobra.Command {
+	var f sessionFlags
+	cmd := &cobra.Command{
+		Use:               "list",
+		Aliases:           []string{"ls"},
+		Short:             "List the cluster's catalogs, by falling priority",
+		Args:              needArgs(),
+		ValidArgsFunction: cobra.NoFileCompletions,
+		RunE: f.onCluster(func(s *session, _ []string) error {
+			catalogs, err := s.client.Catalogs(s.ctx)
+			if err != nil {
+				return err
+			}
+			return show(s, catalogs, "There are no catalogs. Add one with: "+s.Command("chandler", "catalog", "add", "NAME", "IMAGE"), s.Catalogs)
+		}),
+	}
+	f.addCluster(cmd, formatWide, formatName)
+	return cmd
+}
+
+func newCatalogRemoveCommand() *cobra.Command {
+	var f sessionFlags
+	cmd := &cobra.Command{
+		Use:               "remove NAME",
+		Aliases:           []string{"rm"},
+		Short:             "Remove a catalog from the cluster",
+		Long:              "Delete a ClusterCatalog. What was installed from it stays installed, and is still repaired.",
+		Args:              needArgs("NAME"),
+		ValidArgsFunction: f.completingArgs(catalogNames),
+		RunE: f.onCluster(func(s *session, args []string) error {
+			catalog, err := s.client.Catalog(s.ctx, args[0])
+			if err != nil {
+				return err
+			}
+			users, err := s.client.UsersOf(s.ctx, catalog)
+			if err != nil {
+				s.warn(err)
+			}
+			if s.CatalogRemoval(catalog, users); s.dryRun {
+				s.say(dryRunNotice)
+				return emitObject(s, catalog)
+			}
+			if err = s.confirm("Remove the catalog " + catalog.Name); err == nil {
+				err = s.client.Delete(s.ctx, catalog)
+			}
+			if err != nil {
+				return err
+			}
+			err = s.awaitGone("the removal of the catalog "+catalog.Name, "The catalog "+catalog.Name+" is removed.", func(w admin.Watcher) (admin.Sighting, error) {
+				return s.client.FollowCatalogRemoval(s.ctx, catalog, w)
+			})
+			return cmp.Or(err, emitObject(s, catalog))
+		}),
+	}
+	f.addChanging(cmd)
+	f.addCluster(cmd)
+	return cmd
+}

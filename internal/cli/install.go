@@ -1,0 +1,107 @@
+package cli
+
+import (
+	"cmp"
+	"errors"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	v1 "github.com/chandler-olm/chandler/api/v1"
+	"github.com/chandler-olm/chandler/internal/admin"
+)
+
+type installFlags struct {
+	rolloutFlags
+	specFlags
+	admin.InstallOptions
+	name, namespace, serviceAccount string
+}
+
+func newInstallCommand() *cobra.Command {
+	var f installFlags
+	cmd := &cobra.Command{
+		Use:   "install PACKAGE",
+		Short: "Install a package",
+		Long: `Install a package from the cluster's catalogs, by creating a ClusterExtension. Show what that would
+add, ask, and follow the install to its end.
+
+Without --version the extension follows the newest version from then on. Add --approval Manual to have
+each upgrade wait for you.`,
+		Example: `  chandler install beacon-operator
+  chandler install beacon-operator -n operators --create-namespace --version 0.1.0 --approval Manual
+  chandler install beacon-operator --dry-run -o yaml > beacon.yaml`,
+		Args:              needArgs("PACKAGE"),
+		ValidArgsFunction: f.completingArgs(packageNames(clusterShelf(&f.catalog))),
+		RunE:              f.onCluster(f.run),
+	}
+	flags := cmd.Flags()
+	flags.StringVarP(&f.namespace, "namespace", "n", "", "the `namespace` to install into (default: one named after the package, which is created)")
+	flags.BoolVar(&f.CreateNamespace, "create-namespace", false, "create --namespace if it is missing")
+	flags.StringVar(&f.name, "name", "", "the `name` of the ClusterExtension (default: that of the package)")
+	flags.BoolVar(&f.WithDependencies, "with-dependencies", false, "first install the packages that this one needs")
+	flags.StringVar(&f.serviceAccount, "service-account", "", "the `name` of a ServiceAccount in the namespace, whose rights the controller then uses")
+	f.addSpec(cmd, &f.sessionFlags, false)
+	f.addRollout(cmd, false)
+	return cmd
+}
+
+func (f *installFlags) run(s *session, args []string) error {
+	extension := admin.NewExtension(args[0])
+	extension.Name, extension.Spec.Namespace = cmp.Or(f.name, extension.Name), cmp.Or(f.namespace, extension.Spec.Namespace)
+	f.CreateNamespace = f.CreateNamespace || f.namespace == ""
+	if f.serviceAccount != "" {
+		extension.Spec.ServiceAccount = &v1.ServiceAccountReference{Name: f.serviceAccount}
+	}
+	if err := f.apply(s, extension); err != nil {
+		return err
+	}
+	var steps []admin.Installation
+	if err := busy(s, "Working out the plan", func() (err error) {
+		steps, err = s.client.PlanInstall(s.ctx, extension, f.InstallOptions)
+		return err
+	}); err != nil {
+		return err
+	}
+
+	var names []string
+	for _, step := range steps {
+		s.Installation(step)
+		names = append(names, step.Extension.Name)
+	}
+	switch blocked := slices.ContainsFunc(steps, func(step admin.Installation) bool { return len(step.Forecast.Obstacles) > 0 }); {
+	case blocked && !f.force && !f.WithDependencies && steps[0].Forecast.Unmet:
+		return errors.New("something is in the way, so nothing was changed; --with-dependencies installs the packages that are missing")
+	case blocked && !f.force:
+		return errInTheWay
+	case s.dryRun:
+		s.say(dryRunNotice)
+		return emitInstallations(s, steps)
+	}
+	if err := s.confirm("Install " + strings.Join(names, ", ")); err != nil {
+		return err
+	}
+	for _, step := range steps {
+		if err := s.client.Install(s.ctx, step); err != nil {
+			return err
+		}
+		if err := f.await(s, step.Extension, step.Forecast.Last(step.Extension), "install"); err != nil {
+			return err
+		}
+	}
+	return emitInstallations(s, steps)
+}
+
+// emitInstallations prints a List, even of one object, so that a script need not know what was missing.
+func emitInstallations(s *session, steps []admin.Installation) error {
+	var objects []client.Object
+	for _, step := range steps {
+		if step.Namespace != nil {
+			objects = append(objects, step.Namespace)
+		}
+		objects = append(objects, step.Extension)
+	}
+	return emitObjects(s, objects)
+}

@@ -1,0 +1,141 @@
+package cli
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	v1 "github.com/chandler-olm/chandler/api/v1"
+	"github.com/chandler-olm/chandler/internal/admin"
+	"github.com/chandler-olm/chandler/internal/report"
+	"github.com/chandler-olm/chandler/internal/terminal"
+)
+
+// The values of --wait-for.
+const (
+	waitInstalled = "installed"
+	waitAvailable = "available"
+)
+
+// rolloutFlags are the flags of the commands that lead to a new release.
+type rolloutFlags struct {
+	sessionFlags
+	waitFor                     string
+	diff, force, forceConflicts bool
+}
+
+// addRollout registers them all. edits is set for a command that changes an extension which exists.
+func (f *rolloutFlags) addRollout(cmd *cobra.Command, edits bool) {
+	f.addChanging(cmd)
+	addChoice(cmd, &f.waitFor, "wait-for", "", "what to wait for (default: available, if the cluster has nodes)", waitInstalled, waitAvailable)
+	cmd.Flags().BoolVar(&f.force, "force", false, "go ahead though something is in the way; the controller then waits for it to go")
+	if edits {
+		addDiffFlag(cmd, &f.diff)
+		addForceConflictsFlag(cmd, &f.forceConflicts)
+	}
+	f.addCluster(cmd)
+	f.addPreview(cmd)
+}
+
+func addDiffFlag(cmd *cobra.Command, target *bool) {
+	cmd.Flags().BoolVar(target, "diff", false, "show the fields that change, with the values of Secrets hidden")
+}
+
+func addForceConflictsFlag(cmd *cobra.Command, target *bool) {
+	cmd.Flags().BoolVar(target, "force-conflicts", false, "change a field even if another tool applies it")
+}
+
+func (s *session) forecast(extension *v1.ClusterExtension) *admin.Forecast {
+	return busy(s, "Working out the plan", func() *admin.Forecast { return s.client.Forecast(s.ctx, extension) })
+}
+
+var errInTheWay = errors.New("something is in the way, so nothing was changed; --force asks for the change even so")
+
+// carryOut shows an edit and its forecast, asks, sends it and follows it. noun reads like "upgrade".
+func (f *rolloutFlags) carryOut(s *session, edit *admin.Edit[*v1.ClusterExtension], forecast *admin.Forecast, noun, question string) error {
+	extension := edit.After
+	s.Forecast(forecast, f.diff)
+	s.Edit(v1.ClusterExtensionKind, extension.Name, edit.Fields)
+	s.Gap()
+	if len(forecast.Obstacles) > 0 && !f.force {
+		return errInTheWay
+	}
+	if sent, err := send(s, edit, f.forceConflicts, question); !sent {
+		return err
+	}
+	err := f.await(s, extension, forecast.Last(extension), noun)
+	return cmp.Or(err, emitObject(s, extension))
+}
+
+// await follows an extension whose spec has just been sent. version is the expected one, if that is known.
+func (f *rolloutFlags) await(s *session, extension *v1.ClusterExtension, version, noun string) error {
+	if !s.wait {
+		s.done("The %s of %s has been asked for.", noun, extension.Name)
+		s.Next(admin.Advice{Text: "See how it goes", Command: []string{"chandler", "status", extension.Name}})
+		return nil
+	}
+	hasNodes := s.client.HasNodes(s.ctx)
+	goal := admin.Goal{Version: version, Available: f.waitFor == waitAvailable || f.waitFor == "" && hasNodes, NoPods: !hasNodes && f.waitFor != waitAvailable}
+	seen, err := s.follow(func(w admin.Watcher) (admin.Sighting, error) {
+		return s.client.FollowExtension(s.ctx, extension, goal, w)
+	})
+	if err != nil {
+		return err
+	}
+
+	diagnosis := s.client.Diagnose(s.ctx, extension)
+	switch seen.Outcome {
+	case admin.Arrived:
+		f.announce(s, diagnosis, hasNodes)
+		if diagnosis.State != admin.AwaitingApproval {
+			return nil
+		}
+		s.say("The upgrade to %s waits for approval.", report.Version(&diagnosis.Target.Bundle))
+	case admin.Held:
+		s.Gap()
+		if diagnosis.State == admin.Upgrading {
+			s.Item(terminal.Plain.Of(""), terminal.Yellow.Of(strings.ReplaceAll(seen.Why, "\n", ". ")+"."))
+		} else {
+			s.Line("%s", terminal.Yellow.Of(extension.Name+" "+diagnosis.Summary))
+		}
+	default:
+		if len(diagnosis.Obstacles) > 0 && (diagnosis.State == admin.Unavailable || diagnosis.State == admin.DeadlineExceeded) {
+			seen.Why = strings.Join(diagnosis.Obstacles, "\n")
+		}
+	}
+	return advised{s.verdict(fmt.Sprintf("the %s of %s", noun, extension.Name), seen), s.Writer, diagnosis.Next}.orSay()
+}
+
+func (f *rolloutFlags) announce(s *session, d *admin.Diagnosis, hasNodes bool) {
+	if d.Available {
+		s.done("%s %s is installed and available.", d.Name, report.Version(d.Installed))
+		return
+	}
+	s.done("%s %s is installed.", d.Name, report.Version(d.Installed))
+	if hasNodes {
+		s.say("It is not available yet.")
+	} else {
+		s.say("The cluster has no nodes, so its pods do not run.")
+	}
+}
+
+// advised is an error, and what to do about it. [Run] prints the advice after the error.
+type advised struct {
+	error
+	to     report.Writer
+	advice []admin.Advice
+}
+
+func (a advised) Unwrap() error { return a.error }
+
+// orSay gives the advice at once if there is no error.
+func (a advised) orSay() error {
+	if a.error != nil {
+		return a
+	}
+	a.to.Next(a.advice...)
+	return nil
+}
