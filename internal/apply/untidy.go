@@ -1,16 +1,20 @@
 package apply
 
 import (
+	"context"
 	"fmt"
 	"slices"
 	"strings"
 
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	utilruntime "k8s.io/apimachinery/pkg/util/runtime"
 	"k8s.io/client-go/kubernetes/scheme"
 
+	"github.com/chandler-olm/chandler/internal/crdsafety"
 	"github.com/chandler-olm/chandler/internal/manifest"
 )
 
@@ -29,24 +33,30 @@ func isUntidy(err error) bool {
 }
 
 // tidied returns the object as a plain create would take it.
-func tidied(source *unstructured.Unstructured) *unstructured.Unstructured {
+func (c *Cluster) tidied(ctx context.Context, source *unstructured.Unstructured, resource schema.GroupResource) (*unstructured.Unstructured, error) {
 	object := source.DeepCopy()
 	typed, err := builtIn.New(object.GroupVersionKind())
-	if err != nil || runtime.DefaultUnstructuredConverter.FromUnstructured(object.Object, typed) != nil {
-		return source
+	if err != nil {
+		crd, err := c.crds.ApiextensionsV1().CustomResourceDefinitions().Get(ctx, resource.String(), metav1.GetOptions{})
+		if err != nil {
+			return nil, err
+		}
+		known, _, err := crdsafety.Admit(ctx, crd, object)
+		keepKnown(object.Object, known)
+		return object, err
+	}
+	if err := runtime.DefaultUnstructuredConverter.FromUnstructured(object.Object, typed); err != nil {
+		return nil, err
 	}
 	known, err := runtime.DefaultUnstructuredConverter.ToUnstructured(typed)
-	if err != nil {
-		return source
-	}
 	keepKnown(object.Object, known)
 	if object.GetKind() != manifest.CRDKind.Kind {
 		dropRepeats(object.Object)
 	}
-	return object
+	return object, err
 }
 
-// keepKnown removes from value the keys that did not survive a trip through its Go type.
+// keepKnown removes from value the keys that known lacks.
 func keepKnown(value, known any) {
 	switch value := value.(type) {
 	case map[string]any:

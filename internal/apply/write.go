@@ -105,7 +105,10 @@ func (s *Session) send(ctx context.Context, object manifest.Object, dryRun ...st
 	}
 	content := s.marked(object)
 	if err = patch(content); isUntidy(err) {
-		err = patch(tidied(content))
+		// Where the object cannot be tidied, the API server's own words say more.
+		if tidy, failure := s.tidied(ctx, content, at.resource.GroupResource()); failure == nil {
+			err = patch(tidy)
+		}
 	}
 	return reply, err
 }

@@ -43,6 +43,8 @@ type Manifest struct {
 	Object *unstructured.Unstructured
 	// Source is the file and line, for messages.
 	Source string
+	// Defect says why the object is not applied, and is empty if it is.
+	Defect string
 }
 
 // Load reads the bundle whose manifests/ and metadata/ folders are at the root of files.
@@ -58,6 +60,7 @@ func Load(files fs.FS) (*Bundle, error) {
 		return nil, err
 	}
 	b.loadDependencies(files)
+	b.markDefects()
 	return b, nil
 }
 

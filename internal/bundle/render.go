@@ -20,7 +20,8 @@ type Options struct {
 	// CertProvider defaults to CertBuiltin.
 	CertProvider CertProvider
 	// Verbatim gives the objects exactly as OLM v1 lists them, even where they cannot be applied so.
-	// Otherwise two objects of one name become one, and each gets an apiVersion that clusters serve.
+	// Otherwise two objects of one name become one, each gets an apiVersion that clusters serve, and
+	// those with a Defect are left out.
 	Verbatim bool
 }
 
@@ -112,6 +113,9 @@ func (r *renderer) addManifests() error {
 	for _, manifest := range r.bundle.Manifests {
 		manifest.Object = manifest.Object.DeepCopy()
 		if !r.Verbatim {
+			if manifest.Defect != "" {
+				continue
+			}
 			if err := modernize(manifest.Object); err != nil {
 				return fmt.Errorf("%s: %w", manifest.Source, err)
 			}

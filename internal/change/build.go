@@ -5,15 +5,20 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	v1 "github.com/chandler-olm/chandler/api/v1"
 	"github.com/chandler-olm/chandler/internal/apply"
 	"github.com/chandler-olm/chandler/internal/bundle"
+	"github.com/chandler-olm/chandler/internal/condition"
 	"github.com/chandler-olm/chandler/internal/manifest"
 	"github.com/chandler-olm/chandler/internal/release"
 )
+
+// maxLeftOut keeps the notes far below the limit on annotations.
+const maxLeftOut = 4096
 
 var (
 	certificateKind = schema.GroupVersionKind{Group: "cert-manager.io", Version: "v1", Kind: "Certificate"}
@@ -84,7 +89,7 @@ func (b Builder) notes(change *Change) release.Notes {
 		if from.Config != "" || Config(b.Extension) != nil {
 			notes.Config = from.Config
 		}
-		notes.CertProvider, notes.CRDsFrom = from.CertProvider, from.CRDsFrom
+		notes.CertProvider, notes.CRDsFrom, notes.LeftOut = from.CertProvider, from.CRDsFrom, from.LeftOut
 		notes.RolledBack, notes.Rejected = true, change.Rejected
 	case current != nil && (change.Kind == Reconfigure || change.Kind == Rebuild):
 		notes.Step, notes.RolledBack = current.Notes.Step, current.Notes.RolledBack && current.Notes.Rejected == nil
@@ -125,13 +130,23 @@ func (b Builder) render(draft *Draft, source *bundle.Bundle) error {
 		return &SpecError{fmt.Errorf("spec.config does not suit bundle %s: %w", draft.Notes.Bundle.Name, err)}
 	}
 	if err == nil {
-		draft.Annotations = source.CSV.Annotations
+		draft.Annotations, draft.Notes.LeftOut = source.CSV.Annotations, leftOut(source)
 		draft.Objects, err = manifest.NewAll(rendered, b.Session.Owner)
 	}
 	if err != nil {
 		return &UnusableError{draft.Notes.Bundle.Name, err}
 	}
 	return nil
+}
+
+func leftOut(source *bundle.Bundle) string {
+	var defects []string
+	for _, shipped := range source.Manifests {
+		if shipped.Defect != "" {
+			defects = append(defects, shipped.Defect)
+		}
+	}
+	return condition.Clip(strings.Join(defects, "\n"), maxLeftOut)
 }
 
 // certProvider keeps the provider that a release has, because a switch would reissue its certificates.

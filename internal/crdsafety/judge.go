@@ -66,6 +66,16 @@ func (j judge) harm(ctx context.Context, object *unstructured.Unstructured) (str
 	return "", ctx.Err()
 }
 
+// Admit returns an object as the API server would store it under a CRD, and lists why it would refuse to.
+func Admit(ctx context.Context, crd *apiextensionsv1.CustomResourceDefinition, object *unstructured.Unstructured) (stored map[string]any, faults []string, err error) {
+	v, err := newValidator(crd, object.GroupVersionKind().Version)
+	if err != nil {
+		return nil, nil, err
+	}
+	stored, _ = v.read(object)
+	return stored, v.faults(ctx, stored), ctx.Err()
+}
+
 type validator struct {
 	group, version string
 	prunes         bool

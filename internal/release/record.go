@@ -42,6 +42,8 @@ type Notes struct {
 	Config string `json:"config,omitempty"`
 	// CertProvider issues the certificates of the release's webhooks, if it has any.
 	CertProvider string `json:"certProvider,omitempty"`
+	// LeftOut says which of the bundle's objects are not in the release, and why.
+	LeftOut string `json:"leftOut,omitempty"`
 	// Generation is that of the spec that asked for the release, and zero for one that OLM v1 rendered.
 	Generation int64 `json:"generation,omitempty"`
 	// Prune lists the objects of earlier releases that are still to be deleted.

@@ -168,23 +168,36 @@ func (r *trial) meetDependencies(t *testing.T, name string, of identity) {
 	offer, _ := r.catalog.Package(of.packageName)
 	listing := offer.Bundles[slices.IndexFunc(offer.Bundles, func(b fbc.Bundle) bool { return b.Name == of.name })]
 	for _, property := range listing.Requires {
-		var need struct {
-			fbc.GVK
-			PackageName  string `json:"packageName"`
-			VersionRange string `json:"versionRange"`
+		var need requirement
+		into := map[string]any{"olm.gvk.required": &need.GVK, "olm.package.required": &need.Package, "olm.constraint": &need}
+		require.NoError(t, json.Unmarshal(property.Value, into[property.Type]))
+		r.meet(t, name, need, listing.Provides)
+	}
+}
+
+type requirement struct {
+	GVK      *fbc.GVK
+	Package  *struct{ PackageName, VersionRange string }
+	All, Any struct{ Constraints []requirement }
+}
+
+func (r *trial) meet(t *testing.T, name string, need requirement, own []fbc.GVK) {
+	switch alternatives := need.Any.Constraints; {
+	case need.GVK != nil:
+		served, err := r.cluster.Serves(schema.GroupVersionKind(*need.GVK))
+		require.NoError(t, err)
+		if !served && !slices.Contains(own, *need.GVK) {
+			r.stoodIn = append(r.stoodIn, name)
+			r.StandIn(need.GVK.Group, need.GVK.Version, need.GVK.Kind, apiextensionsv1.NamespaceScoped)
 		}
-		require.NoError(t, json.Unmarshal(property.Value, &need))
-		switch property.Type {
-		case "olm.gvk.required":
-			served, err := r.cluster.Serves(schema.GroupVersionKind(need.GVK))
-			require.NoError(t, err)
-			if !served && !slices.Contains(listing.Provides, need.GVK) {
-				r.stoodIn = append(r.stoodIn, name)
-				r.StandIn(need.Group, need.Version, need.Kind, apiextensionsv1.NamespaceScoped)
-			}
-		case "olm.package.required":
-			r.meetPackage(t, name, need.PackageName, need.VersionRange)
-		}
+	case need.Package != nil:
+		r.meetPackage(t, name, need.Package.PackageName, need.Package.VersionRange)
+	case len(alternatives) > 0:
+		inCorpus := slices.IndexFunc(alternatives, func(one requirement) bool { return one.Package != nil && r.newest[one.Package.PackageName] != "" })
+		r.meet(t, name, alternatives[max(inCorpus, 0)], own)
+	}
+	for _, each := range need.All.Constraints {
+		r.meet(t, name, each, own)
 	}
 }
 

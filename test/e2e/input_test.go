@@ -13,6 +13,7 @@ import (
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -139,6 +140,13 @@ func TestBadInputIsNamedWritesNothingAndRecovers(t *testing.T) {
 	}
 }
 
+// secretsCRD defines a kind that a bundle may hold, because only a kind's name counts.
+func secretsCRD(operator string) string {
+	return fmt.Sprintf(`{apiVersion: apiextensions.k8s.io/v1, kind: CustomResourceDefinition, metadata: {name: secrets.%[1]s.example.com},
+spec: {group: %[1]s.example.com, scope: Namespaced, names: {kind: Secret, plural: secrets}, versions: [{name: v1, served: true, storage: true,
+schema: {openAPIV3Schema: {type: object, properties: {spec: {type: object, required: [size], properties: {size: {type: integer}}}}}}}]}}`, operator)
+}
+
 func progress(extension *v1.ClusterExtension) string {
 	found := meta.FindStatusCondition(extension.Status.Conditions, v1.TypeProgressing)
 	return fmt.Sprintf("%s/%s", found.Status, found.Reason)
@@ -171,11 +179,16 @@ func TestWhatAPlainCreateToleratesIsInstalled(t *testing.T) {
 		`{apiVersion: v1, kind: ConfigMap, metadata: {name: typo, uid: stale, resourceVersion: "3"}, data: {text: "{{ .Values }}"}, daat: {}}`,
 		`{apiVersion: v1, kind: ServiceAccount, metadata: {name: twice}, secrets: [{name: a}, {name: a}]}`,
 		`{kind: ClusterRole, metadata: {name: untidy-no-version}}`,
-		`{apiVersion: untidy.example.com/v1, kind: Secret, metadata: {name: shipped}}`,
-		`{apiVersion: apiextensions.k8s.io/v1, kind: CustomResourceDefinition, metadata: {name: secrets.untidy.example.com}, spec: {group: untidy.example.com,
-		  scope: Namespaced, names: {kind: Secret, plural: secrets}, versions: [{name: v1, served: true, storage: true, schema: {openAPIV3Schema: {type: object}}}]}}`,
+		`{apiVersion: untidy.example.com/v1, kind: Secret, metadata: {name: shipped}, spec: {size: 1, colour: red}}`,
+		`{apiVersion: untidy.example.com/v1, kind: Secret, metadata: {name: sample}, spec: {}}`,
+		secretsCRD("untidy"),
 	}})
-	bed.Install("untidy", "1.0.0")
+	bed.Ask("untidy")
+	bed.Await("untidy", tb.Installed("1.0.0"), tb.Progressing("True/Succeeded", "Secret sample is left out", "spec.size: required"))
+	shipped := &unstructured.Unstructured{Object: map[string]any{
+		"apiVersion": "untidy.example.com/v1", "kind": "Secret", "metadata": map[string]any{"namespace": "untidy", "name": "shipped"},
+	}}
+	assert.Equal(t, map[string]any{"size": int64(1)}, tb.Read(bed, shipped).Object["spec"])
 	assert.Equal(t, "{{ .Values }}", tb.Read(bed, &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Namespace: "untidy", Name: "typo"}}).Data["text"])
 	bed.AwaitQuiet()
 

@@ -126,6 +126,9 @@ func (s *summary) warnings(d *change.Decision) []string {
 			warnings = append(warnings, record.Damage.Error())
 		}
 	}
+	if deployed := s.history.Deployed(); deployed != nil && deployed.Notes.LeftOut != "" {
+		warnings = append(warnings, deployed.Notes.LeftOut)
+	}
 	if s.ignoresServiceAccount {
 		warnings = append(warnings, fmt.Sprintf("spec.serviceAccount is ignored, as it was by OLM v1, until the annotation %s is \"true\"", v1.UseServiceAccountAnnotation))
 	}
