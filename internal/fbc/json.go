@@ -67,7 +67,8 @@ func splitJSONValue(w *window, limits Limits, emit func(document) error) error {
 	doc := document{at: w.at, parse: parseJSON}
 	doc.text = w.take(scan.at)
 	if scan.depth <= limits.Nesting && len(doc.text) <= limits.ObjectBytes {
-		doc.text = bytes.Clone(doc.text)
+		// The spare byte lets a visitor add a line end without a copy.
+		doc.text = append(make([]byte, 0, len(doc.text)+1), doc.text...)
 		return emit(doc)
 	}
 	// A lost bracket or quote looks like an object without end; its syntax error is the better message.
@@ -121,8 +122,8 @@ func (s *bracketScan) advance(data []byte) (done bool) {
 var lenientJSON = json.JoinOptions(jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
 
 func parseJSON(doc document, _ Limits, out *parsed) error {
-	// The spare byte lets a visitor add a line end without a copy.
-	data, err := jsontext.AppendFormat(make([]byte, 0, len(doc.text)+1), doc.text)
+	// This works in place, and leaves the text as it is if it fails.
+	data, err := jsontext.AppendFormat(doc.text[:0], doc.text)
 	if err != nil {
 		at, _ := jsonErrorPlace(doc, err)
 		if data, err = jsontext.AppendFormat(nil, doc.text, lenientJSON); err != nil {

@@ -13,7 +13,7 @@ import (
 const (
 	magic = "CHANDLER"
 	// formatVersion changes with the layout, and with anything that makes the same files give another body or index.
-	formatVersion = 3
+	formatVersion = 4
 )
 
 var (
@@ -32,7 +32,6 @@ type header struct {
 	Modified      int64
 	BodySize      int64
 	IndexSize     int64
-	BodyChecksum  uint32
 	IndexChecksum uint32
 }
 

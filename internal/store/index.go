@@ -10,7 +10,8 @@ import (
 	"github.com/chandler-olm/chandler/internal/rawjson"
 )
 
-// index is all that a snapshot keeps in memory. A change to it, or to any type in it, needs a new formatVersion.
+// index is all that a snapshot keeps in memory. A change to it, or to any type in it, needs one to the codec,
+// and a new formatVersion.
 type index struct {
 	Objects  []Object
 	Files    []string

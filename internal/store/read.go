@@ -1,12 +1,11 @@
 package store
 
 import (
-	"bytes"
-	"encoding/gob"
 	"errors"
 	"fmt"
 	"hash/crc32"
 	"io"
+	"runtime"
 	"slices"
 	"sort"
 	"sync"
@@ -47,8 +46,8 @@ func openSnapshot(file io.ReaderAt, size int64) (*Snapshot, error) {
 		return nil, errors.New("its index has the wrong checksum")
 	}
 	c := &content{header: h, body: body{file: file}}
-	if err := gob.NewDecoder(bytes.NewReader(encoded)).Decode(&c.index); err != nil {
-		return nil, fmt.Errorf("decoding its index: %w", err)
+	if err := decodeIndex(encoded, &c.index); err != nil {
+		return nil, err
 	}
 	if err := c.link(h.BodySize); err != nil {
 		return nil, err
@@ -57,26 +56,18 @@ func openSnapshot(file io.ReaderAt, size int64) (*Snapshot, error) {
 	return &Snapshot{c, time.Unix(h.Modified, 0)}, nil
 }
 
-// openVerified is openSnapshot for a file that this process has not just written: it also reads the whole
-// body, which takes about as long as decoding the index, and is done beside that.
+// openVerified is openSnapshot for a file that this process has not just written: it also checks every object.
 func openVerified(file io.ReaderAt, size int64) (*Snapshot, error) {
+	s, err := openSnapshot(file, size)
+	if err != nil {
+		return nil, err
+	}
 	var group errgroup.Group
-	group.Go(func() error {
-		h, err := readHeader(file)
-		if err != nil {
-			return err
-		}
-		sum := crc32.New(castagnoli)
-		if _, err := io.CopyBuffer(sum, io.NewSectionReader(file, headerSize, h.BodySize), make([]byte, batchBytes)); err != nil {
-			return err
-		}
-		if sum.Sum32() != h.BodyChecksum {
-			return errors.New("its body has the wrong checksum")
-		}
-		return nil
-	})
-	snapshot, err := openSnapshot(file, size)
-	return snapshot, errors.Join(err, group.Wait())
+	for part, parts := int64(0), int64(runtime.GOMAXPROCS(0)); part < parts; part++ {
+		from, to := s.objectAt(s.Size()*part/parts), s.objectAt(s.Size()*(part+1)/parts)
+		group.Go(func() error { return s.copyRun(io.Discard, from, to) })
+	}
+	return s, group.Wait()
 }
 
 // Damaged reports whether a read has failed. [Store.Prepare] then builds the snapshot anew. What the

@@ -346,9 +346,9 @@ func FuzzSnapshot(f *testing.F) {
 	body := data[headerSize:][:h.BodySize]
 	f.Add(body, data[headerSize+h.BodySize:])
 	f.Fuzz(func(t *testing.T, body, index []byte) {
-		h := header{BodySize: int64(len(body)), IndexSize: int64(len(index)),
-			BodyChecksum: crc32.Checksum(body, castagnoli), IndexChecksum: crc32.Checksum(index, castagnoli)}
-		snapshot, err := decode(slices.Concat(h.encode(), body, index))
+		h := header{BodySize: int64(len(body)), IndexSize: int64(len(index)), IndexChecksum: crc32.Checksum(index, castagnoli)}
+		data := slices.Concat(h.encode(), body, index)
+		snapshot, err := openSnapshot(bytes.NewReader(data), int64(len(data)))
 		if err != nil {
 			return
 		}

@@ -5,7 +5,6 @@ import (
 	"bytes"
 	"context"
 	"crypto/sha256"
-	"encoding/gob"
 	"fmt"
 	"hash/crc32"
 	"io"
@@ -28,8 +27,8 @@ type sink interface {
 func writeSnapshot(ctx context.Context, file sink, fsys fs.FS, limits fbc.Limits) (header, error) {
 	var h header
 	out := bufio.NewWriterSize(io.NewOffsetWriter(file, headerSize), 256<<10)
-	digest, checksum := sha256.New(), crc32.New(castagnoli)
-	body := io.MultiWriter(out, digest, checksum)
+	digest := sha256.New()
+	body := io.MultiWriter(out, digest)
 
 	var offsets []int64
 	x := &indexer{schemas: map[string]int32{}, packages: map[string]*packageDraft{}, first: map[identity]ObjectID{}}
@@ -57,13 +56,10 @@ func writeSnapshot(ctx context.Context, file sink, fsys fs.FS, limits fbc.Limits
 		return h, err
 	}
 
-	var encoded bytes.Buffer
-	if err := gob.NewEncoder(&encoded).Encode(x.finish(&report.Warnings)); err != nil {
-		return h, fmt.Errorf("encoding the index: %w", err)
-	}
-	h.IndexSize, h.IndexChecksum = int64(encoded.Len()), crc32.Checksum(encoded.Bytes(), castagnoli)
-	h.Digest, h.BodyChecksum, h.Modified = [sha256.Size]byte(digest.Sum(nil)), checksum.Sum32(), report.Modified.Unix()
-	if _, err := encoded.WriteTo(out); err != nil {
+	encoded := encodeIndex(x.finish(&report.Warnings))
+	h.IndexSize, h.IndexChecksum = int64(len(encoded)), crc32.Checksum(encoded, castagnoli)
+	h.Digest, h.Modified = [sha256.Size]byte(digest.Sum(nil)), report.Modified.Unix()
+	if _, err := out.Write(encoded); err != nil {
 		return h, cacheError(err)
 	}
 	return h, cacheError(out.Flush())

@@ -53,6 +53,8 @@ type content struct {
 	bytes, bundles int
 	packages       []string
 	apis           []fbc.GVK
+	// bundleSizes is in file order.
+	bundleSizes []int
 }
 
 // writeAsJSON writes one file, which is the harder case for a load on several cores.
@@ -71,6 +73,7 @@ func writeAsJSON(ctx context.Context, from, to string) (*content, error) {
 		}
 		if object.Bundle != nil {
 			c.bundles++
+			c.bundleSizes = append(c.bundleSizes, len(object.JSON))
 			c.apis = append(c.apis, object.Bundle.Provides...)
 		}
 		n, err := out.Write(append(object.JSON, '\n'))

@@ -125,5 +125,6 @@ func (b *bench) measure(ctx context.Context, catalog string, copies int) error {
 			return fmt.Errorf("%s: %w", load.name, err)
 		}
 	}
-	return b.measureMemory(ctx, s, content.properties)
+	_, largest := content.offsets()
+	return b.measureMemory(ctx, s, pages(largest, withProperties))
 }

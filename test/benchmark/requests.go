@@ -8,6 +8,7 @@ import (
 	"io"
 	"net/http"
 	"net/url"
+	"slices"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -31,17 +32,35 @@ type workload struct {
 	request func(n int) request
 }
 
-func (c *content) page(n int, fields string) request {
-	return request{query: fmt.Sprintf(`{ olmbundles(limit: %d, offset: %d) { %s } }`, pageSize, n*stride%(c.bundles-pageSize), fields)}
+// pages asks for the page at each of the offsets in turn.
+func pages(offsets []int, fields string) func(int) request {
+	return func(n int) request {
+		return request{query: fmt.Sprintf(`{ olmbundles(limit: %d, offset: %d) { %s } }`, pageSize, offsets[n*stride%len(offsets)], fields)}
+	}
 }
 
-func (c *content) properties(n int) request { return c.page(n, "name properties { type value }") }
+const withProperties = "name properties { type value }"
+
+// offsets lists those of all full pages, and those of the tenth of them that are the largest.
+func (c *content) offsets() (all, largest []int) {
+	sizes := make([]int, c.bundles-pageSize+1)
+	for offset := range sizes {
+		all = append(all, offset)
+		for _, size := range c.bundleSizes[offset:][:pageSize] {
+			sizes[offset] += size
+		}
+	}
+	largest = slices.SortedFunc(slices.Values(all), func(a, b int) int { return sizes[b] - sizes[a] })
+	return all, largest[:1+len(all)/10]
+}
 
 func (c *content) workloads() []workload {
+	all, largest := c.offsets()
 	metas := func(n int) string { return "metas?package=" + url.QueryEscape(c.packages[n*stride%len(c.packages)]) }
 	return []workload{
-		{"100 bundles, name package image", func(n int) request { return c.page(n, "name package image") }},
-		{"100 bundles with properties", c.properties},
+		{"100 bundles, name package image", pages(all, "name package image")},
+		{"100 bundles with properties", pages(all, withProperties)},
+		{"100 bundles with properties, the largest pages", pages(largest, withProperties)},
 		{"metas?package=", func(n int) request { return request{route: metas(n)} }},
 		{"metas?package= with gzip", func(n int) request { return request{route: metas(n), gzip: true} }},
 		{"all", func(int) request { return request{route: "all"} }},
