@@ -25,17 +25,33 @@ type CSV struct {
 
 // FindCSV looks in an olm.bundle for olm.csv.metadata, and then for the older olm.bundle.object form.
 func FindCSV(bundle rawjson.Value) CSV {
-	var manifests []rawjson.Value
+	var found csvProperties
 	for property := range bundle.Get("properties").Elements() {
-		switch string(property.Get("type").TextBytes()) {
-		case PropertyCSVMetadata:
-			metadata := property.Get("value")
-			return CSV{metadata, getFolded(metadata, "annotations")}
-		case PropertyBundleObject:
-			manifests = append(manifests, property.Get("value").Get("data"))
-		}
+		found.note(splitProperty(property))
 	}
-	for _, encoded := range manifests {
+	return found.csv()
+}
+
+// csvProperties gathers the properties in which a bundle may have its CSV.
+type csvProperties struct {
+	metadata  rawjson.Value
+	manifests []rawjson.Value
+}
+
+func (p *csvProperties) note(kind []byte, value rawjson.Value) {
+	switch {
+	case string(kind) == PropertyCSVMetadata && p.metadata.Missing():
+		p.metadata = value
+	case string(kind) == PropertyBundleObject:
+		p.manifests = append(p.manifests, value.Get("data"))
+	}
+}
+
+func (p *csvProperties) csv() CSV {
+	if !p.metadata.Missing() {
+		return CSV{p.metadata, getFolded(p.metadata, "annotations")}
+	}
+	for _, encoded := range p.manifests {
 		if manifest, ok := decodeCSV(encoded.TextBytes()); ok {
 			return CSV{manifest.Get("spec"), manifest.Get("metadata").Get("annotations")}
 		}
@@ -117,7 +133,10 @@ type Icon struct {
 
 // DecodeIcon reads {base64data, mediatype}, and reports false if that holds no data.
 func DecodeIcon(icon rawjson.Value) (Icon, bool) {
-	encoded := bytes.Join(bytes.Fields(icon.Get("base64data").TextBytes()), nil)
-	data, err := base64.RawStdEncoding.AppendDecode(nil, bytes.TrimRight(encoded, "="))
+	encoded := bytes.TrimRight(icon.Get("base64data").TextBytes(), "= \t\r\n")
+	data, err := base64.RawStdEncoding.AppendDecode(nil, encoded)
+	if err != nil { // YAML folds a long line with spaces.
+		data, err = base64.RawStdEncoding.AppendDecode(nil, bytes.Join(bytes.Fields(encoded), nil))
+	}
 	return Icon{icon.Get("mediatype").Text(), data}, err == nil && len(data) > 0
 }

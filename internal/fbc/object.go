@@ -102,9 +102,10 @@ func (o *Object) decodeBundle(value rawjson.Value) {
 	b := &BundleContent{Bundle: Bundle{Name: o.Name, Image: value.Get("image").Text()}}
 	o.Bundle = b
 	identified := false
+	var found csvProperties
 	for property := range value.Get("properties").Elements() {
-		content := property.Get("value")
-		switch kind := property.Get("type").Text(); kind {
+		kind, content := splitProperty(property)
+		switch found.note(kind, content); string(kind) {
 		case PropertyPackage:
 			name, version, release := content.Get("packageName").Text(), content.Get("version").Text(), content.Get("release").Text()
 			if !identified {
@@ -118,13 +119,26 @@ func (o *Object) decodeBundle(value rawjson.Value) {
 				b.Provides = append(b.Provides, DecodeGVK(content))
 			}
 		case PropertyGVKRequired, PropertyPackageRequired, PropertyConstraint:
-			b.Requires = append(b.Requires, Property{Type: kind, Value: bytes.Clone(content.Bytes())})
+			b.Requires = append(b.Requires, Property{Type: string(kind), Value: bytes.Clone(content.Bytes())})
 		}
 	}
 	for related := range value.Get("relatedImages").Elements() {
 		b.RelatedImages = append(b.RelatedImages, related.Get("image").Text())
 	}
-	b.Display = FindCSV(value).Display()
+	b.Display = found.csv().Display()
+}
+
+// splitProperty takes one pass, where two calls of Get would take two.
+func splitProperty(property rawjson.Value) (kind []byte, value rawjson.Value) {
+	for key, member := range property.Members() {
+		switch string(key.TextBytes()) {
+		case "type":
+			kind = member.TextBytes()
+		case "value":
+			value = member
+		}
+	}
+	return kind, value
 }
 
 // DecodeGVK reads the value of an olm.gvk or olm.gvk.required property.

@@ -30,34 +30,38 @@ func specialBits(text []byte) uint64 {
 }
 
 // AppendEscaped appends a piece of compact JSON as the inside of a JSON string. Such text has no control
-// characters, so only quotes and backslashes need an escape. It is most of the work of a query for
-// properties, so it finds them a block at a time, and copies whole blocks where it needs only a part.
+// characters, so only quotes and backslashes need an escape. It is most of the work of a query for properties.
 func AppendEscaped(dst, src []byte) []byte {
-	const block = 4 * word
-	n := len(dst)
 	dst = slices.Grow(dst, 2*len(src)+block)
-	dst = dst[:cap(dst)]
-	for ; len(src) >= 2*block; src = src[block:] {
-		text := (*[2 * block]byte)(src)
-		found := specialBits(text[:]) | specialBits(text[word:])<<word | specialBits(text[2*word:])<<(2*word) | specialBits(text[3*word:])<<(3*word)
-		copyBlock(dst[n:], text[:])
-		for ; found != 0; found &= found - 1 {
-			at := bits.TrailingZeros64(found) % block
-			out := (*[block + 1]byte)(dst[n+at:])
-			out[0] = '\\'
-			copyBlock(out[1:], text[at:])
-			n++
-		}
-		n += block
-	}
-	dst = dst[:n]
-	for _, c := range src {
+	written, read := escapeBlocks(dst[len(dst):cap(dst)], src)
+	dst = dst[:len(dst)+written]
+	for _, c := range src[read:] {
 		if c == '"' || c == '\\' {
 			dst = append(dst, '\\')
 		}
 		dst = append(dst, c)
 	}
 	return dst
+}
+
+const block = 4 * word
+
+// escapeWords escapes all but the end of src. It copies whole blocks where it needs only a part, so dst
+// must have room for twice src and one block more.
+func escapeWords(dst, src []byte) (written, read int) {
+	for ; len(src)-read >= 2*block; written, read = written+block, read+block {
+		text := (*[2 * block]byte)(src[read:])
+		found := specialBits(text[:]) | specialBits(text[word:])<<word | specialBits(text[2*word:])<<(2*word) | specialBits(text[3*word:])<<(3*word)
+		copyBlock(dst[written:], text[:])
+		for ; found != 0; found &= found - 1 {
+			at := bits.TrailingZeros64(found) % block
+			out := (*[block + 1]byte)(dst[written+at:])
+			out[0] = '\\'
+			copyBlock(out[1:], text[at:])
+			written++
+		}
+	}
+	return written, read
 }
 
 // copyBlock compiles to two vector moves, where copy would be a call.

@@ -135,7 +135,8 @@ func (v Value) Elements() iter.Seq[Value] {
 // Get returns an object's member, or the zero Value.
 func (v Value) Get(key string) Value {
 	for name, value := range v.Members() {
-		if string(name.TextBytes()) == key {
+		// Escapes only make a name longer.
+		if name.end-name.start >= len(key)+len(`""`) && string(name.TextBytes()) == key {
 			return value
 		}
 	}
