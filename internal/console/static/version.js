@@ -49,12 +49,13 @@ export function parseRange(text) {
  * @returns {((version: Version) => boolean) | undefined}
  */
 function parseComparison(text) {
-  const [, operator, operand = ""] = /^(>=|<=|==|!=|[<>=!]?)(.*)$/.exec(text) ?? [];
-  // Like the library that the controller uses, this reads 1.x.x as 1.0.x, and finds nothing in !=1.2.x.
+  const [, operator = "", operand = ""] = /^(\D*)(.*)$/.exec(text) ?? [];
+  // Like the library that the controller uses, this reads 1.x.x as 1.0.x and ~1.x as 1.0.0, and finds nothing in !=1.2.x.
   const [, major, minor] = /^(\d+)\.(?:(\d+)\.)?x$/.exec(operand.replace(/\.x\.x$/, ".0.x")) ?? [];
   const lowest = parseVersion(major ? `${major}.${minor ?? 0}.0` : operand);
-  if (!lowest) return undefined;
-  const beyond = major && parseVersion(minor ? `${major}.${Number(minor) + 1}.0` : `${Number(major) + 1}.0.0`);
+  const known = /^([<>=!]=?)?$/.test(operator);
+  if (!lowest || !(known || major)) return undefined;
+  const beyond = known && major && parseVersion(minor ? `${major}.${Number(minor) + 1}.0` : `${Number(major) + 1}.0.0`);
   return (version) => {
     const below = compare(version, lowest) < 0;
     const above = beyond ? compare(version, beyond) >= 0 : compare(version, lowest) > 0;
