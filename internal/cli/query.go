@@ -116,6 +116,9 @@ func (f *queryFlags) request(args []string, stdin io.Reader) (request exec.Reque
 	case len(args) > 0 && f.file != "":
 		return request, exitError{exitUsage, errors.New("give the query as an argument or with --file, not both")}
 	case len(args) > 0 && args[0] != "-":
+		if !strings.Contains(args[0], "{") {
+			return request, exitError{exitUsage, fmt.Errorf("%q is no query: write one in quotes, like '{ packages { totalCount } }', or name its file with --file", args[0])}
+		}
 		request.Query = args[0]
 		return request, nil
 	case f.file != "" && f.file != "-":

@@ -180,6 +180,7 @@ func TestMistakesInLocalCatalogCommandsAreNamed(t *testing.T) {
 		`both be called "shop"`:   {"serve", "--cache-dir", t.TempDir(), shopFolder, shopFolder},
 		"lies inside the catalog": {"serve", "--cache-dir", filepath.Join(broken, "cache"), broken},
 		`Did you mean "packages"`: {"query", shopFolder, "{ pakcages { totalCount } }"},
+		"with --file":             {"query", shopFolder, "heads.graphql"},
 		"must be a JSON object":   {"query", shopFolder, packageNames, "--variables", "p=kiln"},
 		`no catalog "none"`:       {"query", startServe(t, shopFolder), "--catalog", "none", packageNames},
 		"there is no folder":      {"catalog", "validate", "catalgo"},

@@ -178,7 +178,7 @@ func jsonSyntaxError(doc document, err error) error {
 	if at.Line != doc.at.Line {
 		cause += fmt.Sprintf(", in the value that starts at line %d", doc.at.Line)
 	}
-	return findingf(at, "invalid JSON: %s", cause)
+	return findingf(at, "invalid JSON: %s%s", cause, hintFor(doc, at))
 }
 
 func jsonErrorPlace(doc document, err error) (at Position, cause string) {
@@ -190,6 +190,9 @@ func jsonErrorPlace(doc document, err error) (at Position, cause string) {
 	at, cause = doc.at, "the file ends too early"
 	if !errors.Is(err, io.ErrUnexpectedEOF) {
 		text, cause = text[:min(int(syntax.ByteOffset), len(text))], syntax.Err.Error()
+		if rest := doc.text[len(text):]; bytes.HasSuffix(bytes.TrimSpace(text), []byte(",")) && bytes.IndexAny(rest, "}]") == 0 {
+			text, cause = bytes.TrimRight(text, " \t\n"), "a comma follows the last item"
+		}
 	}
 	at.Line += bytes.Count(text, []byte("\n"))
 	return at, cause

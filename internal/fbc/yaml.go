@@ -110,8 +110,8 @@ var (
 
 func yamlSyntaxError(doc document, err error) error {
 	cause := strings.TrimPrefix(err.Error(), "yaml: ")
-	return findingf(Position{doc.at.File, doc.at.Line + yamlErrorOffset(doc.text, cause)},
-		"invalid YAML: %s", yamlErrorLine.ReplaceAllString(cause, ""))
+	at := Position{doc.at.File, doc.at.Line + yamlErrorOffset(doc.text, cause)}
+	return findingf(at, "invalid YAML: %s%s", yamlErrorLine.ReplaceAllString(cause, ""), hintFor(doc, at))
 }
 
 // yamlErrorOffset returns the number of lines before the one at fault. The parser names none for some

@@ -8,6 +8,7 @@ import (
 	"github.com/blang/semver/v4"
 
 	"github.com/chandler-olm/chandler/internal/fbc"
+	"github.com/chandler-olm/chandler/internal/rawjson"
 	"github.com/chandler-olm/chandler/internal/resolve"
 )
 
@@ -41,6 +42,17 @@ func checkChannel(s subject, channel *fbc.Channel, bundles map[string]*fbc.Bundl
 			s.errorf("the entry %q is an extra head beside %q: no entry replaces or skips it, so the head is unreachable from it by name", extra.Name, heads[0].Name)
 		}
 		g.checkReach(s, heads)
+	}
+}
+
+// checkEntryKeys catches a misspelt edge, which is otherwise just no edge.
+func checkEntryKeys(s subject, channel rawjson.Value) {
+	for entry := range channel.Get("entries").Elements() {
+		for key := range entry.Members() {
+			if !slices.Contains([]string{"name", "replaces", "skips", "skipRange"}, key.Text()) {
+				s.warnf("the entry %q has the key %q, which means nothing; edges are replaces, skips and skipRange", entry.Get("name").Text(), key.Text())
+			}
+		}
 	}
 }
 

@@ -31,6 +31,9 @@ func Catalog(snapshot *store.Snapshot, declared store.Declarations) (Report, err
 		c.checkPackage(&snapshot.Packages()[i])
 	}
 	c.checkDeclared(declared)
+	if len(snapshot.Packages()) == 0 {
+		subject{&c.report, fbc.Position{File: "."}, "the catalog"}.warnf("it has no packages; a bundle or a catalog template must be built into a catalog first")
+	}
 	for _, findings := range [][]fbc.Finding{c.report.Errors, c.report.Warnings} {
 		slices.SortStableFunc(findings, func(a, b fbc.Finding) int {
 			return cmp.Or(strings.Compare(a.Position.File, b.Position.File), cmp.Compare(a.Position.Line, b.Position.Line))
@@ -84,7 +87,9 @@ func (c *checker) checkPackage(p *store.Package) {
 		for _, entry := range channel.Entries {
 			listed[entry.Name] = true
 		}
-		checkChannel(c.about(p.Channels[i], "channel %q of package %q", channel.Name, model.Name), channel, bundles)
+		s := c.about(p.Channels[i], "channel %q of package %q", channel.Name, model.Name)
+		checkEntryKeys(s, c.read(p.Channels[i]))
+		checkChannel(s, channel, bundles)
 	}
 	c.checkPackageObject(p, channels)
 

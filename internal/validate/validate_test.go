@@ -103,6 +103,18 @@ func TestWhatRealCatalogsDoOnPurposeIsOnlyAWarning(t *testing.T) {
 	}, lines(report.Warnings))
 }
 
+func TestAMisspeltEdgeAndACatalogWithoutPackagesGiveWarnings(t *testing.T) {
+	for text, want := range map[string]string{
+		catalog(chain + ", {name: v5, replace: v4}"): `catalog.yaml:2: channel "c" of package "p": the entry "v5" has the key "replace"`,
+		"schema: olm.template.basic":                 "it has no packages",
+	} {
+		report, err := validate.Catalog(storetest.Publish(t, storetest.New(t), "c", text), nil)
+		require.NoError(t, err)
+		require.Len(t, report.Warnings, 1)
+		assert.Contains(t, report.Warnings[0].Error(), want)
+	}
+}
+
 func TestGivenDeclarationsWinOverTheCatalogsOwn(t *testing.T) {
 	snapshot := storetest.Publish(t, storetest.New(t), "c", catalog(chain, declaration, "{schema: acme.plan, tier: gold}"))
 	report, err := validate.Catalog(snapshot, store.Declarations{"acme.plan": []byte(`{"required":["until"]}`)})
