@@ -22,8 +22,8 @@ import (
 )
 
 const (
-	shopFolder   = "../graphql/testdata/shop"
-	packageNames = `{ packages { nodes { name } } }`
+	shopFolder    = "../graphql/testdata/shop"
+	packagesQuery = `{ packages { nodes { name } } }`
 )
 
 // startServe runs `chandler serve` until the test ends, and returns its URL once it is ready.
@@ -167,7 +167,7 @@ func TestEachLimitHasAFlag(t *testing.T) {
 		"--max-query-cost=0":     "must be positive",
 		"--max-body-size=1MB":    "such as 500000, 256Ki or 2Gi",
 	} {
-		code, _, stderr := runOnBundles(t, "", "query", aliased, packageNames, flag)
+		code, _, stderr := runOnBundles(t, "", "query", aliased, packagesQuery, flag)
 		assert.NotZero(t, code, flag)
 		assert.Contains(t, stderr, want)
 	}
@@ -181,8 +181,8 @@ func TestMistakesInLocalCatalogCommandsAreNamed(t *testing.T) {
 		"lies inside the catalog": {"serve", "--cache-dir", filepath.Join(broken, "cache"), broken},
 		`Did you mean "packages"`: {"query", shopFolder, "{ pakcages { totalCount } }"},
 		"with --file":             {"query", shopFolder, "heads.graphql"},
-		"must be a JSON object":   {"query", shopFolder, packageNames, "--variables", "p=kiln"},
-		`no catalog "none"`:       {"query", startServe(t, shopFolder), "--catalog", "none", packageNames},
+		"must be a JSON object":   {"query", shopFolder, packagesQuery, "--variables", "p=kiln"},
+		`no catalog "none"`:       {"query", startServe(t, shopFolder), "--catalog", "none", packagesQuery},
 		"there is no folder":      {"catalog", "validate", "catalgo"},
 		"there is no declaration": {"catalog", "validate", shopFolder, "--schemas", t.TempDir()},
 	} {

@@ -14,8 +14,9 @@ func TestASyntaxErrorNamesACommonMistake(t *testing.T) {
 		{"c.yaml", "schema: x\n<<<<<<< HEAD\nname: a\n=======\n", "c.yaml:2: .*merge conflict"},
 		{"c.yaml", "```yaml\nschema: x\n```\n", "c.yaml:1: .*code fence"},
 		{"c.yaml", "schema: x\nname:\u00a0a\npackage: b\n", "c.yaml:2: .*no-break space"},
-		{"c.yaml", "schema: x\nicon:\n\tmediatype: a\n", "c.yaml:3: .*not tabs"},
-		{"c.json", "{\"schema\": \"x\"}\n// note\n", "c.json:2: .*no comments"},
+		{"c.yaml", "schema:\u00a0x\nname: a\n", "c.yaml:2: .*line 1 has a no-break space"},
+		{"c.yaml", "schema: x\nicon:\n\tmediatype: a\n", "c.yaml:3: .*with a tab"},
+		{"c.json", "{\"schema\": \"x\"}\n// note\n", "c.json:2: .*is a comment"},
 		{"c.json", "{\n  \"schema\": \"x\",\n}", "c.json:2: .*a comma follows the last item"},
 	} {
 		_, err := read(files{c.name: c.text}.fs(), fbc.Limits{})
