@@ -30,9 +30,10 @@ func (f *forecaster) checkDependencies(ctx context.Context, listing *fbc.Bundle)
 	err = f.client.checkDependencies(listing, w)
 	switch unmet, isUnmet := errors.AsType[*dependency.UnmetError](err); {
 	case isUnmet:
+		f.Installable = true
 		for _, requirement := range unmet.Unmet {
 			f.Obstacles = append(f.Obstacles, listing.Name+" "+requirement.Message)
-			f.Unmet = f.Unmet || len(requirement.Needs) > 0
+			f.Installable = f.Installable && len(requirement.Needs) > 0
 		}
 	case errors.Is(err, dependency.ErrUnsupported):
 		f.Obstacles = append(f.Obstacles, err.Error())

@@ -39,6 +39,9 @@ func (f *forecaster) decide(ctx context.Context) (next *change.Change, err error
 	if decision.Rejected != nil {
 		f.Notes = append(f.Notes, decision.Rejected.Name+" was rolled back for not becoming available, and is tried again when the spec or that bundle changes")
 	}
+	if decision.Held != nil {
+		f.ToApprove = decision.Held.Bundle.Version
+	}
 	if next = decision.Change; next == nil {
 		next, f.Held = decision.Held, decision.Held != nil
 	} else if decision.Held != nil {

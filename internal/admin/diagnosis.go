@@ -25,8 +25,10 @@ type Diagnosis struct {
 	Wanted string             `json:"wanted"`
 	Target *v1.ResolvedBundle `json:"target,omitempty"`
 	// Newer is a version that only the spec's version keeps the extension from.
-	Newer        string   `json:"newer,omitempty"`
+	Newer string `json:"newer,omitempty"`
+	// Obstacles keep the extension from its target, and Ailments keep what is installed from being available.
 	Obstacles    []string `json:"obstacles,omitempty"`
+	Ailments     []string `json:"ailments,omitempty"`
 	Deprecations []string `json:"deprecations,omitempty"`
 	Notes        []string `json:"notes,omitempty"`
 	Next         []Advice `json:"next,omitempty"`
@@ -98,9 +100,9 @@ func Diagnose(extension *v1.ClusterExtension, around Surroundings) *Diagnosis {
 		d.Notes = items(warnings)
 	}
 	if d.Installed != nil && available.Status == metav1.ConditionFalse && extension.DeletionTimestamp == nil {
-		d.Obstacles = slices.Concat(d.Obstacles, items(available.Message), around.PodTroubles)
+		d.Ailments = slices.Concat(items(available.Message), around.PodTroubles)
 		if around.NoNodes {
-			d.Obstacles = append(d.Obstacles, "The cluster has no nodes, so pods cannot run")
+			d.Ailments = append(d.Ailments, "The cluster has no nodes, so pods cannot run")
 		}
 	}
 	for _, what := range []string{"Package", "Channel", "Bundle"} {
@@ -162,6 +164,16 @@ func Resume(name string) []string {
 	return []string{"kubectl", "patch", "clusterextension", name, "--type=merge", "-p", `{"spec":{"suspend":false}}`}
 }
 
+// RelaxCRDSafety advises the milder check if the strict one is among the obstacles, though it finds no object
+// harmed. flags is what else the upgrade needs.
+func RelaxCRDSafety(name string, obstacles []string, flags ...string) []Advice {
+	if !slices.ContainsFunc(obstacles, func(obstacle string) bool { return strings.Contains(obstacle, "to StoredObjects to refuse only") }) {
+		return nil
+	}
+	command := slices.Concat([]string{"chandler", "upgrade", name}, flags, []string{"--crd-safety", string(v1.CRDUpgradeSafetyEnforcementStoredObjects)})
+	return []Advice{{"Refuse only the changes to CRDs that harm a stored object", command}}
+}
+
 func (d *Diagnosis) advise(extension *v1.ClusterExtension, around Surroundings) {
 	add := func(text string, command ...string) { d.Next = append(d.Next, Advice{text, command}) }
 	mentions := func(text string) bool {
@@ -188,6 +200,7 @@ func (d *Diagnosis) advise(extension *v1.ClusterExtension, around Surroundings) 
 		if mentions("Stepwise") {
 			add("Walk there one version at a time", "chandler", "upgrade", d.Name, "--path", string(v1.UpgradePathStepwise))
 		}
+		d.Next = append(d.Next, RelaxCRDSafety(d.Name, d.Obstacles)...)
 		if d.State == Misconfigured {
 			add("Correct the spec", "kubectl", "edit", "clusterextension", d.Name)
 		} else {

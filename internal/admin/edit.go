@@ -12,6 +12,8 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/client-go/util/retry"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	v1 "github.com/chandler-olm/chandler/api/v1"
 )
 
 // Edit is a change to the spec of an extension or a catalog that has not been sent.
@@ -107,6 +109,24 @@ func keeper(entries []metav1.ManagedFieldsEntry, keys []string) (manager string,
 		}
 	}
 	return manager, applied
+}
+
+// Approve returns an edit that also approves the upgrade which its forecast holds, and the forecast of that.
+func (c *Client) Approve(ctx context.Context, edit *Edit[*v1.ClusterExtension], forecast *Forecast) (*Edit[*v1.ClusterExtension], *Forecast, error) {
+	approved, err := Draft(edit.Before, func(next *v1.ClusterExtension) error {
+		next.Spec = *edit.After.Spec.DeepCopy()
+		next.Spec.Upgrade.ApprovedVersion = forecast.ToApprove
+		return nil
+	})
+	if err != nil {
+		return nil, nil, err
+	}
+	if !forecast.Held {
+		return approved, c.Forecast(ctx, approved.After), nil
+	}
+	released := *forecast
+	released.Held, released.ToApprove = false, ""
+	return approved, &released, nil
 }
 
 // Conflicts returns an error if the edit would take a field from a tool that applies it.

@@ -28,9 +28,11 @@ type Forecast struct {
 	Revision int    `json:"revision,omitempty"`
 	// Then lists the versions that the spec leads on to after Next.
 	Then []string `json:"then,omitempty"`
-	// Held means that the action waits for approval.
-	Held      bool `json:"held,omitempty"`
-	Suspended bool `json:"suspended,omitempty"`
+	// ToApprove is the version that waits for approval. Held means that the action is that upgrade, and not
+	// a reconfiguration which goes ahead meanwhile.
+	ToApprove string `json:"toApprove,omitempty"`
+	Held      bool   `json:"held,omitempty"`
+	Suspended bool   `json:"suspended,omitempty"`
 	// Changes is nil if the next release could not be built.
 	Changes *change.Preview `json:"changes,omitempty"`
 	// Recorded is status.plan, which stands in where there are no Changes.
@@ -43,8 +45,8 @@ type Forecast struct {
 	Unchecked []string `json:"unchecked,omitempty"`
 	Notes     []string `json:"notes,omitempty"`
 
-	// Unmet is set if a dependency is among the Obstacles.
-	Unmet bool `json:"-"`
+	// Installable is set if dependencies are among the Obstacles, and the catalogs have all of them.
+	Installable bool `json:"-"`
 }
 
 // Idle reports whether it is certain that nothing is to be done.
@@ -92,7 +94,7 @@ func (f *Forecast) FallBack(extension *v1.ClusterExtension) {
 		return
 	}
 	if f.Next == nil {
-		f.Action, f.Next, f.Held = change.Upgrade, &held.Bundle, true
+		f.Action, f.Next, f.Held, f.ToApprove = change.Upgrade, &held.Bundle, true, held.Bundle.Version
 	}
 	if *f.Next == held.Bundle {
 		f.Recorded = held
@@ -150,6 +152,9 @@ func (f *forecaster) run(ctx context.Context, extension *v1.ClusterExtension) (e
 	}
 	if err != nil {
 		return err
+	}
+	if from := draft.Notes.CRDsFrom; from != "" && next.Kind == change.Rollback {
+		f.Notes = append(f.Notes, "The CRDs stay as version "+from+" has them, so that no stored field is lost")
 	}
 	if f.Changes, err = f.Preview(ctx, draft); err != nil {
 		return err

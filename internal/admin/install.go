@@ -145,10 +145,11 @@ func (p *installPlanner) addNeeds(ctx context.Context, listing *fbc.Bundle, chai
 		}
 		var needs []dependency.Need
 		for _, requirement := range unmet.Unmet {
+			// No install can meet it, which the forecast will say.
+			if len(requirement.Needs) == 0 {
+				return nil
+			}
 			needs = append(needs, requirement.Needs...)
-		}
-		if len(needs) == 0 {
-			break
 		}
 		// What has only one provider comes first, and may settle a choice.
 		need := slices.MinFunc(needs, func(a, b dependency.Need) int { return len(a.Packages) - len(b.Packages) })

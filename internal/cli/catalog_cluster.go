@@ -121,7 +121,7 @@ func (f *catalogAddFlags) await(s *session, catalog *v1.ClusterCatalog) error {
 		s.say("The catalog %s is not served: %s.", catalog.Name, seen.Why)
 		advice = admin.Advice{Text: "Switch it on", Command: []string{"kubectl", "edit", "clustercatalog", catalog.Name}}
 	}
-	return advised{s.verdict("loading the catalog "+catalog.Name, seen), s.Writer, []admin.Advice{advice}}.orSay()
+	return s.advise(s.verdict("loading the catalog "+catalog.Name, seen), advice)
 }
 
 func newCatalogListCommand() *cobra.Command {

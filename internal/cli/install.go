@@ -72,7 +72,7 @@ func (f *installFlags) run(s *session, args []string) error {
 		names = append(names, step.Extension.Name)
 	}
 	switch blocked := slices.ContainsFunc(steps, func(step admin.Installation) bool { return len(step.Forecast.Obstacles) > 0 }); {
-	case blocked && !f.force && !f.WithDependencies && steps[0].Forecast.Unmet:
+	case blocked && !f.force && !f.WithDependencies && steps[0].Forecast.Installable:
 		return errors.New("something is in the way, so nothing was changed; --with-dependencies installs the packages that are missing")
 	case blocked && !f.force:
 		return errInTheWay

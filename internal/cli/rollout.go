@@ -48,8 +48,13 @@ func addForceConflictsFlag(cmd *cobra.Command, target *bool) {
 	cmd.Flags().BoolVar(target, "force-conflicts", false, "change a field even if another tool applies it")
 }
 
-func (s *session) forecast(extension *v1.ClusterExtension) *admin.Forecast {
-	return busy(s, "Working out the plan", func() *admin.Forecast { return s.client.Forecast(s.ctx, extension) })
+// forecast looks at the extension as an edit would leave it.
+func (s *session) forecast(edit *admin.Edit[*v1.ClusterExtension]) *admin.Forecast {
+	forecast := busy(s, "Working out the plan", func() *admin.Forecast { return s.client.Forecast(s.ctx, edit.After) })
+	if len(edit.Fields) == 0 {
+		forecast.FallBack(edit.Before)
+	}
+	return forecast
 }
 
 var errInTheWay = errors.New("something is in the way, so nothing was changed; --force asks for the change even so")
@@ -57,11 +62,13 @@ var errInTheWay = errors.New("something is in the way, so nothing was changed; -
 // carryOut shows an edit and its forecast, asks, sends it and follows it. noun reads like "upgrade".
 func (f *rolloutFlags) carryOut(s *session, edit *admin.Edit[*v1.ClusterExtension], forecast *admin.Forecast, noun, question string) error {
 	extension := edit.After
-	s.Forecast(forecast, f.diff)
-	s.Edit(v1.ClusterExtensionKind, extension.Name, edit.Fields)
-	s.Gap()
+	s.Forecast(forecast, edit.Fields, f.diff)
 	if len(forecast.Obstacles) > 0 && !f.force {
-		return errInTheWay
+		var flags []string
+		if version := extension.Spec.Source.Catalog.Version; version != edit.Before.Spec.Source.Catalog.Version {
+			flags = []string{"--version", version}
+		}
+		return s.advise(errInTheWay, admin.RelaxCRDSafety(extension.Name, forecast.Obstacles, flags...)...)
 	}
 	if sent, err := send(s, edit, f.forceConflicts, question); !sent {
 		return err
@@ -86,14 +93,17 @@ func (f *rolloutFlags) await(s *session, extension *v1.ClusterExtension, version
 		return err
 	}
 
-	diagnosis := s.client.Diagnose(s.ctx, extension)
+	diagnosis := admin.Diagnose(extension, admin.Surroundings{})
+	if seen.Outcome != admin.Arrived {
+		diagnosis = s.client.Diagnose(s.ctx, extension)
+	}
 	switch seen.Outcome {
 	case admin.Arrived:
 		f.announce(s, diagnosis, hasNodes)
 		if diagnosis.State != admin.AwaitingApproval {
 			return nil
 		}
-		s.say("The upgrade to %s waits for approval.", report.Version(&diagnosis.Target.Bundle))
+		s.say("A further upgrade waits for approval.")
 	case admin.Held:
 		s.Gap()
 		if diagnosis.State == admin.Upgrading {
@@ -102,11 +112,15 @@ func (f *rolloutFlags) await(s *session, extension *v1.ClusterExtension, version
 			s.Line("%s", terminal.Yellow.Of(extension.Name+" "+diagnosis.Summary))
 		}
 	default:
-		if len(diagnosis.Obstacles) > 0 && (diagnosis.State == admin.Unavailable || diagnosis.State == admin.DeadlineExceeded) {
-			seen.Why = strings.Join(diagnosis.Obstacles, "\n")
+		if seen.Outcome == admin.TimedOut || diagnosis.State == admin.DeadlineExceeded {
+			for _, ailment := range diagnosis.Ailments {
+				if !strings.Contains(seen.Why, ailment) {
+					seen.Why += "\n" + ailment
+				}
+			}
 		}
 	}
-	return advised{s.verdict(fmt.Sprintf("the %s of %s", noun, extension.Name), seen), s.Writer, diagnosis.Next}.orSay()
+	return s.advise(s.verdict(fmt.Sprintf("the %s of %s", noun, extension.Name), seen), diagnosis.Next...)
 }
 
 func (f *rolloutFlags) announce(s *session, d *admin.Diagnosis, hasNodes bool) {
@@ -120,22 +134,4 @@ func (f *rolloutFlags) announce(s *session, d *admin.Diagnosis, hasNodes bool) {
 	} else {
 		s.say("The cluster has no nodes, so its pods do not run.")
 	}
-}
-
-// advised is an error, and what to do about it. [Run] prints the advice after the error.
-type advised struct {
-	error
-	to     report.Writer
-	advice []admin.Advice
-}
-
-func (a advised) Unwrap() error { return a.error }
-
-// orSay gives the advice at once if there is no error.
-func (a advised) orSay() error {
-	if a.error != nil {
-		return a
-	}
-	a.to.Next(a.advice...)
-	return nil
 }

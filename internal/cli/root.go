@@ -67,6 +67,7 @@ func Run(ctx context.Context, args []string, in io.Reader, out, errOut io.Writer
 		fmt.Fprintln(errOut, "Error:", printable(err.Error()))
 	}
 	if with, ok := errors.AsType[advised](err); ok {
+		fmt.Fprintln(errOut)
 		with.to.Next(with.advice...)
 	}
 	switch exit, chosen := errors.AsType[exitError](err); {

@@ -42,7 +42,7 @@ func (f *uninstallFlags) run(s *session, extension *v1.ClusterExtension, _ []str
 	// A deletion cannot be taken back, and this one would only wait.
 	if extension.Spec.Suspend {
 		err := fmt.Errorf("%s is suspended, which holds an uninstall too, so nothing was changed", extension.Name)
-		return advised{err, s.Writer, []admin.Advice{{Text: "Resume it first", Command: admin.Resume(extension.Name)}}}
+		return s.advise(err, admin.Advice{Text: "Resume it first", Command: admin.Resume(extension.Name)})
 	}
 	edit, err := admin.Draft(extension, func(next *v1.ClusterExtension) error {
 		setIfGiven(&next.Spec.Uninstall.CRDs, f.crds)

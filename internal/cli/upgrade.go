@@ -1,10 +1,7 @@
 package cli
 
 import (
-	"errors"
 	"fmt"
-	"strconv"
-	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -68,14 +65,9 @@ func (f *upgradeFlags) run(s *session, extension *v1.ClusterExtension, _ []strin
 	if err != nil {
 		return err
 	}
-	forecast := s.forecast(edit.After)
-	if len(edit.Fields) == 0 {
-		forecast.FallBack(extension)
-	}
-	if f.approve && forecast.Held {
-		spec := edit.After.Spec
-		spec.Upgrade.ApprovedVersion, forecast.Held = forecast.Next.Version, false
-		if edit, err = admin.Draft(extension, func(next *v1.ClusterExtension) error { next.Spec = spec; return nil }); err != nil {
+	forecast := s.forecast(edit)
+	if f.approve && forecast.ToApprove != "" {
+		if edit, forecast, err = s.client.Approve(s.ctx, edit, forecast); err != nil {
 			return err
 		}
 	}
@@ -97,143 +89,4 @@ func (s *session) idle(extension *v1.ClusterExtension, forecast *admin.Forecast)
 	if newer, _ := s.client.Newest(s.ctx, extension); newer != "" && extension.Spec.Source.Catalog.Version != "" {
 		s.Next(admin.Advice{Text: "See what the newer version " + newer + " would change", Command: []string{"chandler", "plan", extension.Name, "--version", newer}})
 	}
-}
-
-func newPlanCommand() *cobra.Command {
-	var f sessionFlags
-	var spec specFlags
-	var diff, exitCode bool
-	cmd := &cobra.Command{
-		Use:   "plan NAME",
-		Short: "Show what an extension's next change would do",
-		Long: `Show what the controller would do next about an extension: the objects that it would add, change and
-remove, the permissions gained and lost, the images, the verdict on each changed CRD, and whatever is in
-the way. Nothing is changed. The flags that set a field of the spec ask "what if".
-
-The exit code is 1 if something is in the way, or if the plan cannot be worked out.`,
-		Example: `  chandler plan beacon-operator
-  chandler plan beacon-operator --version 0.2.0 --diff`,
-		Args:              needArgs("NAME"),
-		ValidArgsFunction: f.completingArgs(extensionNames),
-		RunE: f.onLiving(func(s *session, extension *v1.ClusterExtension, _ []string) error {
-			edit, err := admin.Draft(extension, func(next *v1.ClusterExtension) error { return spec.apply(s, next) })
-			if err != nil {
-				return err
-			}
-			forecast := s.forecast(edit.After)
-			if len(edit.Fields) == 0 {
-				forecast.FallBack(extension)
-			}
-			switch {
-			case s.output.structured():
-				if !diff {
-					forecast.DropFields()
-				}
-				if err := emit(s, forecast); err != nil {
-					return err
-				}
-			case forecast.Idle() && len(edit.Fields) == 0:
-				s.idle(extension, forecast)
-			default:
-				s.Forecast(forecast, diff)
-				if forecast.Held && len(edit.Fields)+len(forecast.Obstacles) == 0 {
-					s.Next(admin.Advice{Text: "Let it go ahead", Command: []string{"chandler", "approve", extension.Name}})
-				}
-			}
-			switch {
-			case len(forecast.Obstacles) > 0 || !forecast.Idle() && forecast.Changes == nil && forecast.Recorded == nil:
-				return errSaid
-			case exitCode && !forecast.Idle():
-				return exitError{exitPending, errSaid}
-			}
-			return nil
-		}),
-	}
-	addDiffFlag(cmd, &diff)
-	cmd.Flags().BoolVar(&exitCode, "exit-code", false, "exit with 3 if something would change")
-	spec.addSpec(cmd, &f, true)
-	f.addCluster(cmd)
-	f.addPreview(cmd)
-	return cmd
-}
-
-func newApproveCommand() *cobra.Command {
-	var f rolloutFlags
-	var version string
-	cmd := &cobra.Command{
-		Use:   "approve NAME",
-		Short: "Let a held upgrade go ahead",
-		Long: `Show the upgrade that waits for approval, ask, and follow it to its end. The approval is for that one
-version. In a script, give --version, so that a newer one cannot slip in after the plan was reviewed.`,
-		Example: `  chandler approve beacon-operator
-  chandler approve beacon-operator --version 0.2.0 --yes`,
-		Args:              needArgs("NAME"),
-		ValidArgsFunction: f.completingArgs(extensionNames),
-		RunE: f.onLiving(func(s *session, extension *v1.ClusterExtension, _ []string) error {
-			forecast := s.forecast(extension)
-			forecast.FallBack(extension)
-			switch version = strings.TrimPrefix(version, "v"); {
-			case forecast.Held && version != "" && forecast.Next.Version != version && (forecast.Installed == nil || forecast.Installed.Version != version):
-				return fmt.Errorf("the upgrade of %s that waits is to %s, not %s", extension.Name, forecast.Next.Version, version)
-			case version != "" && forecast.Installed != nil && forecast.Installed.Version == version && (!forecast.Held || forecast.Next.Version != version):
-				s.say("Nothing to do: %s is already at %s.", extension.Name, version)
-				return emitObject(s, extension)
-			case !forecast.Held:
-				err := fmt.Errorf("no upgrade of %s waits for approval", extension.Name)
-				return advised{err, s.Writer, []admin.Advice{{Text: "See where it stands", Command: []string{"chandler", "status", extension.Name}}}}
-			}
-			edit, err := admin.Draft(extension, func(next *v1.ClusterExtension) error {
-				next.Spec.Upgrade.ApprovedVersion, forecast.Held = forecast.Next.Version, false
-				return nil
-			})
-			if err != nil {
-				return err
-			}
-			return f.carryOut(s, edit, forecast, "upgrade", fmt.Sprintf("Approve %s %s", extension.Name, forecast.Next.Version))
-		}),
-	}
-	cmd.Flags().StringVar(&version, "version", "", "refuse unless the upgrade that waits is to this `version`")
-	f.addRollout(cmd, true)
-	return cmd
-}
-
-func newRollbackCommand() *cobra.Command {
-	var f rolloutFlags
-	cmd := &cobra.Command{
-		Use:   "rollback NAME [REVISION]",
-		Short: "Go back to an earlier release",
-		Long: `Go back to a revision that 'history' lists; by default to the last one with another version. The spec is
-pinned to that version, so that it stays. 'upgrade' moves on again.
-
-The objects come from the stored record, so no catalog and no registry is needed. Newer CRDs stay, so
-that no stored field is lost.`,
-		Example: `  chandler rollback beacon-operator
-  chandler rollback beacon-operator 3 --diff`,
-		Args: cobra.MatchAll(needArgs("NAME", "[REVISION]"), func(_ *cobra.Command, args []string) error {
-			_, err := revisionIn(args[1:])
-			return err
-		}),
-		ValidArgsFunction: f.completingArgs(extensionNames, revisionNumbers),
-		RunE: f.onLiving(func(s *session, extension *v1.ClusterExtension, more []string) error {
-			number, _ := revisionIn(more) // Args has checked it.
-			edit, forecast, err := s.client.PlanRollback(s.ctx, extension, number)
-			if err != nil {
-				return err
-			}
-			return f.carryOut(s, edit, forecast, "rollback", "Roll "+extension.Name+" back")
-		}),
-	}
-	f.addRollout(cmd, true)
-	return cmd
-}
-
-func revisionIn(args []string) (int, error) {
-	if len(args) == 0 {
-		return 0, nil
-	}
-	number, err := strconv.Atoi(args[0])
-	if err != nil || number < 1 {
-		return 0, errors.New("REVISION must be one of the numbers that 'history' lists, not " + strconv.Quote(args[0]))
-	}
-	return number, nil
 }

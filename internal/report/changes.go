@@ -27,11 +27,12 @@ func (w Writer) Edit(kind, name string, fields []admin.FieldEdit) {
 			w.Line("    %s", terminal.Yellow.Of(field.Keeper+" manages this field, and may set it back"))
 		}
 	}
+	w.Gap()
 }
 
 // Installation writes one step of an install.
 func (w Writer) Installation(step admin.Installation) {
-	w.Forecast(step.Forecast, false)
+	w.effects(step.Forecast, false)
 	w.Heading("Created by this command")
 	if step.Namespace != nil {
 		w.Line("%sNamespace %s", added, step.Namespace.Name)
@@ -41,7 +42,7 @@ func (w Writer) Installation(step admin.Installation) {
 		why = ", because " + step.NeededBy + " needs it"
 	}
 	w.Item(added, plain(fmt.Sprintf("ClusterExtension %s, which asks for %s%s", step.Extension.Name, admin.Wanted(step.Extension), why)))
-	w.Gap()
+	w.caveats(step.Forecast)
 }
 
 // Removal writes what an uninstall deletes and keeps.

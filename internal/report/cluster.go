@@ -78,14 +78,14 @@ func (w Writer) Catalogs(catalogs []v1.ClusterCatalog, wide bool) {
 func (w Writer) History(history []admin.Revision) {
 	var rows [][]terminal.Text
 	for _, revision := range history {
-		style, available, description := terminal.Plain, "never", revision.Description
+		style, available, description := terminal.Plain, "no", revision.Description
 		switch {
 		case revision.Damage != "":
 			style, description = terminal.Red, revision.Damage
 		case revision.Status == common.StatusFailed:
 			style = terminal.Red
 		case revision.Status == common.StatusDeployed:
-			style, available = terminal.Green, "not yet"
+			style = terminal.Green
 		}
 		if !revision.AvailableAt.IsZero() {
 			available = "yes"
@@ -95,7 +95,7 @@ func (w Writer) History(history []admin.Revision) {
 			plain(available), cell(revision.Catalog), plain(description),
 		})
 	}
-	w.Table([]string{"REVISION", "VERSION", "STATUS", "AGE", "BECAME AVAILABLE", "CATALOG", "DESCRIPTION"}, rows)
+	w.Table([]string{"REVISION", "VERSION", "STATUS", "AGE", "WAS-AVAILABLE", "CATALOG", "DESCRIPTION"}, rows)
 }
 
 // Diagnosis writes the status of one extension.
@@ -118,6 +118,7 @@ func (w Writer) Diagnosis(d *admin.Diagnosis) {
 		field("Wanted", d.Wanted), field("Target", target),
 	)
 	w.List("In the way", Obstacle, d.Obstacles)
+	w.List("Why it is not available", Obstacle, d.Ailments)
 	w.List("Deprecated", bullet, d.Deprecations)
 	w.Notes(d.Notes)
 	w.Next(d.Next...)

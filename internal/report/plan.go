@@ -44,8 +44,14 @@ func Headline(f *admin.Forecast) string {
 	return fmt.Sprintf("What would happen to %s cannot be worked out from here.", f.Name)
 }
 
-// Forecast writes a plan. diff adds the fields that change.
-func (w Writer) Forecast(f *admin.Forecast, diff bool) {
+// Forecast writes a plan, and the edits of the spec that lead to it. diff adds the fields that change.
+func (w Writer) Forecast(f *admin.Forecast, edits []admin.FieldEdit, diff bool) {
+	w.effects(f, diff)
+	w.Edit(v1.ClusterExtensionKind, f.Name, edits)
+	w.caveats(f)
+}
+
+func (w Writer) effects(f *admin.Forecast, diff bool) {
 	w.Gap()
 	w.Item(plain(""), terminal.Bold.Of(Headline(f)))
 	if len(f.Then) > 0 {
@@ -65,6 +71,10 @@ func (w Writer) Forecast(f *admin.Forecast, diff bool) {
 	} else if f.Recorded != nil {
 		w.recorded(f.Recorded)
 	}
+}
+
+// caveats come last, where they are seen.
+func (w Writer) caveats(f *admin.Forecast) {
 	w.Notes(f.Notes)
 	w.List("Not checked", doubt, f.Unchecked)
 	w.List("In the way", Obstacle, f.Obstacles)
@@ -172,7 +182,7 @@ func (w Writer) crds(verdicts []v1.CRDVerdict, changes []plan.CRDChange) {
 		w.Line("  %s  %s%s", terminal.Red.Of("refused"), verdict.Name, detail)
 		// A forecast of its own has the message among its obstacles.
 		if changes == nil {
-			w.Item(plain("           "), plain(verdict.Message))
+			w.Item(plain("           "), plain(Unfold(verdict.Message)))
 		}
 	}
 }

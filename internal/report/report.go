@@ -3,6 +3,7 @@ package report
 
 import (
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -53,8 +54,22 @@ func (w Writer) List(title string, mark terminal.Text, items []string) {
 		w.Heading(title)
 	}
 	for _, item := range items {
-		w.Item(mark, plain(item))
+		w.Item(mark, plain(Unfold(item)))
 	}
+}
+
+var crdRefusal = regexp.MustCompile(`(?m)^(CRD \S+ cannot be upgraded under \w+ enforcement:) (?:(.*?)\. )??((?:\d+ of \d+|The) stored objects .*)\. (.*)$`)
+
+// Unfold gives each finding in the refusal of a CRD a line of its own. Other text stays as it is.
+func Unfold(text string) string {
+	return crdRefusal.ReplaceAllStringFunc(text, func(refusal string) string {
+		parts := crdRefusal.FindStringSubmatch(refusal)
+		lines := []string{parts[1]}
+		if parts[2] != "" {
+			lines = append(lines, "  - "+strings.ReplaceAll(parts[2], "; ", "\n  - "))
+		}
+		return strings.Join(append(lines, parts[3]+".", parts[4]+"."), "\n")
+	})
 }
 
 // The marks of items.

@@ -84,6 +84,14 @@ func (s *Screen) line(text string) {
 // Gap puts one blank line between what came before and what follows, if there is both.
 func (s *Screen) Gap() { s.gap = true }
 
+// End writes a blank line that is due, for when the next line comes from elsewhere.
+func (s *Screen) End() {
+	if s.gap && s.written {
+		s.gap = false
+		s.line("")
+	}
+}
+
 // Line writes one line. Each value is a [Text], or is printed as by %v; either way it takes a %s.
 func (s *Screen) Line(format string, values ...any) {
 	shown := make([]any, len(values))
