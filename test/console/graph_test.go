@@ -59,7 +59,7 @@ func TestAGraphOfAHundredVersionsStaysSmall(t *testing.T) {
 		assert.EqualValues(t, 100, drawn.Rows, channel)
 		assert.Positive(t, drawn.Tracks, channel)
 		assert.Less(t, drawn.Tracks, 200.0, channel)
-		assert.Less(t, drawn.Width, 180.0, channel)
+		assert.Less(t, drawn.Width, 100.0, channel)
 		assert.Less(t, drawn.Height, 500.0, channel)
 		assert.InDelta(t, drawn.Height/2, drawn.Chosen, drawn.Height/2, "the chosen version is in view in %s", channel)
 	}

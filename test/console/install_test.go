@@ -96,8 +96,10 @@ func TestTheFormsChoicesReachTheClipboard(t *testing.T) {
 	b.see(".manifest", "must differ")
 	b.set("watchNamespace", "shop")
 	b.click(".check", "Hold upgrades")
+	b.click(".check", "Create the namespace")
 	b.set("version", "1.0.0")
 	b.see(".manifest", "1.0.0")
+	assert.NotContains(t, b.texts(".manifest pre")[0], "kind: Namespace")
 	b.click(".manifest button", "Copy")
 	b.see(".manifest button", "Copied")
 

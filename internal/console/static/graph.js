@@ -44,22 +44,40 @@ export function layOut(edges) {
   /** @type {Track[]} */
   const tracks = [];
   edges.forEach(({ replaces, skips }, to) => {
-    const stranded = skips.filter((from) => !linked.has(from));
+    const stranded = skips.filter((from) => from > to && !linked.has(from));
     stranded.forEach((from) => linked.add(from));
     if (replaces.length > 0) tracks.push({ kind: "replaces", to, from: replaces, lane: 0 });
     if (stranded.length > 0) tracks.push({ kind: "skips", to, from: stranded, lane: 0 });
   });
 
-  // Short tracks go first, so that they lie inside the long ones.
-  const spans = tracks.map((track) => ({ track, ...span(track) })).sort((a, b) => a.bottom - a.top - (b.bottom - b.top));
+  assignLanes(tracks);
+  return tracks;
+}
+
+/**
+ * Gives each track that passes a row a lane of its own, except that all which replace one version share one.
+ * @param {Track[]} tracks
+ */
+function assignLanes(tracks) {
+  /** @type {Map<Track | number | undefined, {top: number, bottom: number, members: Track[]}>} */
+  const groups = new Map();
+  for (const track of tracks) {
+    const { top, bottom } = span(track);
+    if (bottom - top === 1) continue;
+    const key = track.kind === "replaces" ? track.from[0] : track;
+    const group = groups.get(key) ?? { top, bottom, members: [] };
+    groups.set(key, { top: Math.min(top, group.top), bottom: Math.max(bottom, group.bottom), members: [...group.members, track] });
+  }
+
   /** @type {{top: number, bottom: number}[][]} */
   const lanes = [];
-  for (const { track, top, bottom } of spans) {
-    track.lane = bottom - top === 1 && track.from.length === 1 ? 0 : 1;
-    while (lanes[track.lane]?.some((other) => other.top < bottom && top < other.bottom)) track.lane++;
-    (lanes[track.lane] ??= []).push({ top, bottom });
+  // The short ones go first, so that they lie inside the long ones.
+  for (const group of [...groups.values()].sort((a, b) => a.bottom - a.top - (b.bottom - b.top))) {
+    let lane = 1;
+    while (lanes[lane]?.some((other) => other.top < group.bottom && group.top < other.bottom)) lane++;
+    (lanes[lane] ??= []).push(group);
+    for (const track of group.members) track.lane = lane;
   }
-  return tracks;
 }
 
 /** @param {{to: number, from: number[]}} track */

@@ -11,6 +11,7 @@
  * @property {string} namespace
  * @property {Mode | undefined} mode
  * @property {string} watchNamespace It counts only for SingleNamespace.
+ * @property {boolean} create Whether to create the namespaces too.
  * @property {boolean} manual
  */
 
@@ -47,10 +48,11 @@ export function objection({ packageName, namespace, mode, watchNamespace }) {
 }
 
 /** @param {Choices} choices */
-export function manifest({ packageName, channel, version, catalog, namespace, mode, watchNamespace, manual }) {
+export function manifest({ packageName, channel, version, catalog, namespace, mode, watchNamespace, create, manual }) {
   const watched = mode === "SingleNamespace" ? watchNamespace : mode === "OwnNamespace" && namespace;
+  const created = create ? [...new Set([namespace, watched || namespace])] : [];
   return [
-    [...new Set([namespace, watched || namespace])].map((name) => ["apiVersion: v1", "kind: Namespace", "metadata:", `  name: ${scalar(name)}`, "---"]),
+    created.map((name) => ["apiVersion: v1", "kind: Namespace", "metadata:", `  name: ${scalar(name)}`, "---"]),
     "apiVersion: olm.operatorframework.io/v1",
     "kind: ClusterExtension",
     "metadata:",

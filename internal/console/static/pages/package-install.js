@@ -17,7 +17,9 @@ const modeLabels = { AllNamespaces: "All namespaces", OwnNamespace: "Its own nam
  * @returns {(channel: Channel, rows: Row[], chosen: Row | undefined, details: Details) => Content}
  */
 export function installForm(pkg, ambiguous) {
-  const entered = { namespace: namespaceFor(pkg.name), watchNamespace: namespaceFor(pkg.name, "-watched"), mode: "", manual: false, onlyHere: ambiguous };
+  const entered = {
+    namespace: namespaceFor(pkg.name), watchNamespace: namespaceFor(pkg.name, "-watched"), mode: "", create: true, manual: false, onlyHere: ambiguous,
+  };
 
   return (channel, rows, chosen, { installModes }) => {
     const offered = modes.filter((mode) => installModes.includes(mode));
@@ -56,6 +58,7 @@ export function installForm(pkg, ambiguous) {
         field("Namespace", textBox("namespace")),
         offered.length > 0 && field("Watches", select("mode", offered.map((mode) => [mode, modeLabels[mode]]), currentMode() ?? "", (mode) => enter({ mode }))),
         watched,
+        checkbox("create", "Create the namespace", entered.create, (create) => enter({ create })),
         checkbox("manual", "Hold upgrades for approval", entered.manual, (manual) => enter({ manual })),
         ambiguous && checkbox("onlyHere", `Only from the catalog ${pkg.catalog}`, entered.onlyHere, (onlyHere) => enter({ onlyHere }))),
       output,

@@ -150,7 +150,7 @@ function versionsPanel(pkg, channel, rows, chosen, resolution) {
     upgradeGraph(channel, rows, chosen, route),
     h("p", { class: "verdict", role: "status" }, chosen
       ? resolution?.message ?? describeRoute(chosen, route)
-      : `${count(rows.length, "version")}, newest first. Choose one to see its upgrades.`),
+      : rows.length > 1 && `${rows.length} versions, newest first. Choose one to see its upgrades.`),
     chosen?.deprecation && notice("warn", `Version ${chosen.label} is deprecated`, chosen.deprecation));
 }
 
