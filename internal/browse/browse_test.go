@@ -58,8 +58,9 @@ func TestMermaidDrawsEachKindOfEdgeAndKeepsNamesAsText(t *testing.T) {
 	p, err := demo(t).Package(t.Context(), "demo")
 	require.NoError(t, err)
 	chart, _, _ := strings.Cut(p.Mermaid(), "  classDef")
-	assert.Equal(t, `flowchart LR
+	assert.Equal(t, `flowchart TB
   subgraph c0["stable (default)"]
+    direction TB
     c0v0["1.0.0"]
     c0v1["2.0.0<br>deprecated"]:::deprecated
     c0v2["3.0.0"]
@@ -69,6 +70,7 @@ func TestMermaidDrawsEachKindOfEdgeAndKeepsNamesAsText(t *testing.T) {
     c0v0 -. skipRange .-> c0v3
   end
   subgraph c1["x#34;#93;`+"\ufffd"+`click"]
+    direction TB
     c1v0["5.0.0"]:::head
   end
 `, chart)

@@ -15,13 +15,13 @@ import (
 // range stands in its bundle's box, and gets an arrow only from a version that has no other way up.
 func (p *Package) Mermaid() string {
 	var chart strings.Builder
-	chart.WriteString("flowchart LR\n")
+	chart.WriteString("flowchart TB\n")
 	for i, channel := range p.Channels {
 		title := channel.Name
 		if channel.Name == p.DefaultChannel {
 			title += " (default)"
 		}
-		fmt.Fprintf(&chart, "  subgraph c%d[\"%s\"]\n", i, mermaidText(title))
+		fmt.Fprintf(&chart, "  subgraph c%d[\"%s\"]\n    direction TB\n", i, mermaidText(title))
 		p.drawChannel(&chart, fmt.Sprintf("c%dv", i), channel)
 		chart.WriteString("  end\n")
 	}

@@ -3,6 +3,7 @@ package report
 import (
 	"bytes"
 	"encoding/json"
+	"slices"
 	"strings"
 
 	"github.com/pmezard/go-difflib/difflib"
@@ -16,6 +17,11 @@ func (w Writer) fields(fields []plan.Field) {
 	for _, field := range fields {
 		w.Line("      %s", terminal.Cyan.Of(field.Path))
 		before, after := valueLines(field.Before), valueLines(field.After)
+		// Two hidden values read alike, and so can two texts that differ only in their last line end.
+		if slices.Equal(before, after) {
+			w.Line("        %s", terminal.Red.Of("- "+field.Before))
+			w.Line("        %s", terminal.Green.Of("+ "+field.After))
+		}
 		for _, line := range compareLines(before, after) {
 			w.Line("        %s", line)
 		}

@@ -18,6 +18,7 @@ func TestADiffOfLongTextShowsOnlyTheLinesAroundEachChange(t *testing.T) {
 	var out strings.Builder
 	Writer{Screen: terminal.NewScreen(&out)}.fields([]plan.Field{
 		{Path: "data.script", Before: `"1\n2\n3\n4\n5\n6\n"`, After: `"1\n2\n3\n4\nfive\n6\n"`},
+		{Path: "data.key", Before: plan.Hidden, After: plan.Hidden},
 		{Path: "ports", After: `[{"name":"web"}]`},
 	})
 	assert.Equal(t, `      data.script
@@ -26,6 +27,9 @@ func TestADiffOfLongTextShowsOnlyTheLinesAroundEachChange(t *testing.T) {
         - 5
         + five
           6
+      data.key
+        - (hidden)
+        + (hidden)
       ports
         + - name: web
 `, out.String())

@@ -81,7 +81,7 @@ func TestFoldersAndImagesNeedNoClusterAndTheirTextStaysText(t *testing.T) {
 	}
 	sh.expect(ok, "search", "unrully", "--catalog", folder).says("Did you mean unruly?")
 	sh.expect(ok, "info", "unruly", "--catalog", folder, "--all").says("Deprecated ! The package: gone", "title")
-	sh.expect(ok, "info", "unruly", "--catalog", folder, "-o", "mermaid").says("flowchart LR")
+	sh.expect(ok, "info", "unruly", "--catalog", folder, "-o", "mermaid").says("flowchart TB")
 	sh.expect(notFound, "info", "unruly", "--catalog", folder, "--channel", "stable")
 
 	asJSON := decode[browse.Package](sh.expect(ok, "info", "unruly", "--catalog", folder, "-o", "json"))
