@@ -42,7 +42,7 @@ func (l Limits) WithDefaults() Limits {
 }
 
 // replyMemory is the memory for the replies that are being made or sent; the rest waits on disk.
-const replyMemory = 24 << 20
+const replyMemory = 16 << 20
 
 // Service runs queries within shared limits.
 type Service struct {
