@@ -1,6 +1,7 @@
 package fbc
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -12,12 +13,18 @@ import (
 type form struct {
 	// kind is Absent where any value will do.
 	kind   rawjson.Kind
-	fields map[string]*form
+	fields []field
 	item   *form
 	// valueForms gives the form of a property's value, by the property's type.
 	valueForms map[string]*form
 	// cosmetic marks a part that resolution does not read.
 	cosmetic bool
+}
+
+// field is a key of an object. An object has so few that a search is faster than a map.
+type field struct {
+	name string
+	form *form
 }
 
 var (
@@ -29,12 +36,12 @@ func listOf(item *form) *form { return &form{kind: rawjson.Array, item: item} }
 
 // objectOf returns the form of an object with the given text fields and others.
 func objectOf(texts string, others map[string]*form) *form {
-	f := &form{kind: rawjson.Object, fields: map[string]*form{}}
+	f := &form{kind: rawjson.Object}
 	for name := range strings.FieldsSeq(texts) {
-		f.fields[name] = textForm
+		f.fields = append(f.fields, field{name, textForm})
 	}
-	for name, field := range others {
-		f.fields[name] = field
+	for name, other := range others {
+		f.fields = append(f.fields, field{name, other})
 	}
 	return f
 }
@@ -145,35 +152,36 @@ func (c *conformer) checkMembers(object rawjson.Value, f *form, blocking bool) {
 	// settled has the fields whose key has been looked for in other letter cases.
 	var settled []string
 	for key, value := range object.Members() {
-		name := key.Text()
-		if f.fields[name] == nil {
-			proper := f.properName(name)
-			if proper == "" || slices.Contains(settled, proper) {
+		found, exact := f.find(key.TextBytes())
+		if found.form == nil || (!exact && slices.Contains(settled, found.name)) {
+			continue
+		}
+		if !exact {
+			if settled = append(settled, found.name); object.Get(found.name).Kind() != rawjson.Absent {
 				continue
 			}
-			if settled = append(settled, proper); object.Get(proper).Kind() != rawjson.Absent {
-				continue
-			}
-			c.mend(key, proper, "the key %q is read as %q", name, proper)
-			name = proper
+			c.mend(key, found.name, "the key %q is read as %q", key.Text(), found.name)
 		}
-		field := f.fields[name]
-		if name == "value" && f.valueForms != nil {
-			if typed := f.valueForms[string(getFolded(object, "type").TextBytes())]; typed != nil {
-				field = typed
-			}
+		if f.valueForms != nil && found.name == "value" {
+			found.form = cmp.Or(f.valueForms[string(getFolded(object, "type").TextBytes())], found.form)
 		}
-		c.descend(pathStep{key: name}, value, field, blocking)
+		c.descend(pathStep{key: found.name}, value, found.form, blocking)
 	}
 }
 
-func (f *form) properName(key string) string {
-	for name := range f.fields {
-		if strings.EqualFold(name, key) {
-			return name
+// find returns the field of that key, or else of that key in another letter case, or else the zero field.
+func (f *form) find(key []byte) (found field, exact bool) {
+	for _, candidate := range f.fields {
+		if candidate.name == string(key) {
+			return candidate, true
 		}
 	}
-	return ""
+	for _, candidate := range f.fields {
+		if strings.EqualFold(candidate.name, string(key)) {
+			return candidate, false
+		}
+	}
+	return field{}, false
 }
 
 func (c *conformer) descend(step pathStep, value rawjson.Value, f *form, blocking bool) {

@@ -67,8 +67,7 @@ func splitJSONValue(w *window, limits Limits, emit func(document) error) error {
 	doc := document{at: w.at, parse: parseJSON}
 	doc.text = w.take(scan.at)
 	if scan.depth <= limits.Nesting && len(doc.text) <= limits.ObjectBytes {
-		// The spare byte lets a visitor add a line end without a copy.
-		doc.text = append(make([]byte, 0, len(doc.text)+1), doc.text...)
+		doc.text = bytes.Clone(doc.text)
 		return emit(doc)
 	}
 	// A lost bracket or quote looks like an object without end; its syntax error is the better message.
@@ -122,8 +121,11 @@ func (s *bracketScan) advance(data []byte) (done bool) {
 var lenientJSON = json.JoinOptions(jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
 
 func parseJSON(doc document, _ Limits, out *parsed) error {
-	// This works in place, and leaves the text as it is if it fails.
-	data, err := jsontext.AppendFormat(doc.text[:0], doc.text)
+	if data, outline, ok := rawjson.Compact(doc.text); ok {
+		out.add(doc.at, data, outline, nil)
+		return nil
+	}
+	data, err := jsontext.AppendFormat(nil, doc.text)
 	if err != nil {
 		at, _ := jsonErrorPlace(doc, err)
 		if data, err = jsontext.AppendFormat(nil, doc.text, lenientJSON); err != nil {
@@ -136,7 +138,7 @@ func parseJSON(doc document, _ Limits, out *parsed) error {
 			out.warn(at, "the key %q is repeated; its last value is used", key)
 		})
 	}
-	out.add(doc.at, data, nil)
+	out.add(doc.at, data, rawjson.NewOutline(data), nil)
 	return nil
 }
 

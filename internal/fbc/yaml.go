@@ -10,6 +10,8 @@ import (
 	"unicode"
 
 	"go.yaml.in/yaml/v3"
+
+	"github.com/chandler-olm/chandler/internal/rawjson"
 )
 
 // splitYAML cuts a stream at its document markers, which YAML allows nowhere else at the start of a line.
@@ -98,7 +100,7 @@ func parseYAML(doc document, limits Limits, out *parsed) error {
 				return err
 			}
 			c.written += len(c.data)
-			out.add(c.position(value), c.data, c.spelling)
+			out.add(c.position(value), c.data, rawjson.NewOutline(c.data), c.spelling)
 		}
 	}
 }
