@@ -56,7 +56,7 @@ func openSnapshot(file io.ReaderAt, size int64) (*Snapshot, error) {
 	return &Snapshot{c, time.Unix(h.Modified, 0)}, nil
 }
 
-// openVerified is openSnapshot for a file that this process has not just written: it also checks every object.
+// openVerified is openSnapshot for a file that may have been written to: it also checks every object.
 func openVerified(file io.ReaderAt, size int64) (*Snapshot, error) {
 	s, err := openSnapshot(file, size)
 	if err != nil {

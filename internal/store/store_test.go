@@ -215,6 +215,7 @@ func TestADamagedOrVanishedCacheIsRebuilt(t *testing.T) {
 	for name, damage := range map[string]func(dir, file string) error{
 		"cut short":      func(_, file string) error { return os.Truncate(file, 200) },
 		"overwritten":    func(_, file string) error { return os.WriteFile(file, []byte("junk"), 0o600) },
+		"one byte":       func(_, file string) error { return changeBody(file) },
 		"now a folder":   func(_, file string) error { return errors.Join(os.Remove(file), os.Mkdir(file, 0o700)) },
 		"all of it gone": func(dir, _ string) error { return os.RemoveAll(dir) },
 	} {
@@ -224,6 +225,24 @@ func TestADamagedOrVanishedCacheIsRebuilt(t *testing.T) {
 		assert.Equal(t, demo, linesOf(t, f.publish("v1", demo)), name)
 		assert.Equal(t, 2, f.fetches, name)
 	}
+}
+
+func changeBody(path string) error {
+	data, err := os.ReadFile(path)
+	if err != nil {
+		return err
+	}
+	data[headerSize]++
+	return os.WriteFile(path, data, 0o600)
+}
+
+func TestDamageThatLeavesNoTraceOnTheFileIsFoundByAReadAndThenMended(t *testing.T) {
+	f := open(t, t.TempDir(), Options{})
+	f.publish("v1", demo)
+	require.NoError(t, errors.Join(changeBody(f.files()[0]), os.Chtimes(f.files()[0], seal, seal)))
+	_, err := f.publish("v1", demo).Read(0, new([]byte))
+	require.ErrorIs(t, err, ErrDamaged)
+	assert.Equal(t, demo, linesOf(t, f.publish("v1", demo)))
 }
 
 func TestDamageWhileServingGivesAnErrorAndOneCall(t *testing.T) {
