@@ -105,21 +105,19 @@ func (b *bench) measure(ctx context.Context, catalog string, copies int) error {
 	}
 	b.record("Catalog", "%.0f MB, %d bundles", float64(content.bytes)/1e6, content.bundles)
 
-	var s *server
-	for _, start := range []struct{ row, folder string }{
-		{"Load from YAML", yamlDir}, {"Load from JSON", jsonDir}, {"Restart on a warm cache", jsonDir},
-	} {
-		s.stop()
-		if s, err = startServer(ctx, b.binary, start.folder, start.folder+"-cache"); err != nil {
-			return err
-		}
-		defer s.stop()
-		used, err := s.usage(ctx)
-		if err != nil {
-			return err
-		}
-		b.record(start.row, "%.2f s CPU, %.3f s wall, %s peak RSS", used.cpu.Seconds(), s.startup.Seconds(), s.peakResident())
+	const restarts = 9
+	if err := errors.Join(
+		b.measureStart(ctx, "Load from YAML", yamlDir, 1),
+		b.measureStart(ctx, "Load from JSON", jsonDir, 1),
+		b.measureStart(ctx, fmt.Sprintf("Restart on a warm cache, fastest of %d", restarts), jsonDir, restarts),
+	); err != nil {
+		return err
 	}
+	s, err := startServer(ctx, b.binary, jsonDir)
+	if err != nil {
+		return err
+	}
+	defer s.stop()
 	for _, load := range content.workloads() {
 		if err := b.measureRequests(ctx, s, load); err != nil {
 			return fmt.Errorf("%s: %w", load.name, err)
@@ -127,4 +125,25 @@ func (b *bench) measure(ctx context.Context, catalog string, copies int) error {
 	}
 	_, largest := content.offsets()
 	return b.measureMemory(ctx, s, pages(largest, withProperties))
+}
+
+// measureStart records the fastest of several starts, since other work on the machine only ever adds to wall time.
+func (b *bench) measureStart(ctx context.Context, row, folder string, starts int) error {
+	var fastest time.Duration
+	var result string
+	for n := range starts {
+		s, err := startServer(ctx, b.binary, folder)
+		if err != nil {
+			return err
+		}
+		used, err := s.usage(ctx)
+		if n == 0 || s.startup < fastest {
+			fastest, result = s.startup, fmt.Sprintf("%.2f s CPU, %.3f s wall, %s peak RSS", used.cpu.Seconds(), s.startup.Seconds(), s.peakResident())
+		}
+		if s.stop(); err != nil {
+			return err
+		}
+	}
+	b.record(row, "%s", result)
+	return nil
 }

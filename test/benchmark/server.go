@@ -25,9 +25,10 @@ type server struct {
 	client  *http.Client
 }
 
-func startServer(ctx context.Context, binary, folder, cache string) (*server, error) {
+// startServer gives each folder a cache of its own, which a later start finds warm.
+func startServer(ctx context.Context, binary, folder string) (*server, error) {
 	s := &server{
-		cmd: exec.CommandContext(ctx, binary, "serve", "--listen", "127.0.0.1:0", "--cache-dir", cache, "bench="+folder),
+		cmd: exec.CommandContext(ctx, binary, "serve", "--listen", "127.0.0.1:0", "--cache-dir", folder+"-cache", "bench="+folder),
 		// Each workload says for itself whether it takes compression.
 		client: &http.Client{Transport: &http.Transport{DisableCompression: true, MaxIdleConnsPerHost: clients + 1}},
 	}
@@ -52,12 +53,9 @@ func startServer(ctx context.Context, binary, folder, cache string) (*server, er
 	return s, nil
 }
 
-// stop may be called on a nil or stopped server.
 func (s *server) stop() {
-	if s != nil && s.cmd.ProcessState == nil {
-		_ = s.cmd.Process.Kill()
-		_ = s.cmd.Wait()
-	}
+	_ = s.cmd.Process.Kill()
+	_ = s.cmd.Wait()
 }
 
 type usage struct {
