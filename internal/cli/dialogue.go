@@ -14,10 +14,10 @@ import (
 )
 
 func (s *session) warn(err error) {
-	s.stderr.Item(terminal.Yellow.Of("Warning: "), terminal.Plain.Of(err.Error()))
+	s.stderr.Aside(terminal.Yellow.Of("Warning: "), terminal.Plain.Of(err.Error()))
 }
 
-// busy runs slow work under a spinner. The work must write nothing.
+// busy runs slow work under a spinner. The work may write only warnings.
 func busy[T any](s *session, text string, work func() T) T {
 	defer s.stderr.Spin(text).Stop()
 	return work()

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"net/http"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/go-logr/logr"
@@ -72,6 +73,7 @@ type session struct {
 	stderr *terminal.Screen
 	// client is nil until connect.
 	client *admin.Client
+	warned sync.Map
 }
 
 func (f *sessionFlags) session(ctx context.Context, cmd *cobra.Command) *session {
@@ -127,7 +129,7 @@ func (s *session) connect() error {
 		return err
 	}
 	config.Timeout = s.requestTimeout
-	config.WarningHandler = rest.NewWarningWriter(printableWriter{s.cmd.ErrOrStderr()}, rest.WarningWriterOptions{Deduplicate: true})
+	config.WarningHandler = apiWarnings{s}
 	images, err := image.NewClient(s.registry)
 	if err != nil {
 		return err
@@ -155,5 +157,17 @@ func queryOf(config *rest.Config, catalog *v1.ClusterCatalog) browse.Query {
 			return errors.New("the API server does not let you reach the catalog service; ask for the ClusterRole chandler-catalog-reader")
 		}
 		return err
+	}
+}
+
+// apiWarnings passes on what the API server says of a request, such as a dry run of a deprecated field.
+type apiWarnings struct{ s *session }
+
+func (w apiWarnings) HandleWarningHeader(_ int, _, text string) {
+	// A webhook's TLS Secret is empty in a dry run. The controller fills it as it applies it.
+	if !strings.HasPrefix(text, "tls: failed to find any PEM data") {
+		if _, told := w.s.warned.LoadOrStore(text, true); !told {
+			w.s.warn(errors.New("the API server says: " + text))
+		}
 	}
 }

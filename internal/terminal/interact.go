@@ -41,12 +41,14 @@ func (s *Screen) Confirm(ctx context.Context, in io.Reader, question string) (bo
 	}
 }
 
+const erase = "\r\x1b[K"
+
 // Spinner is one line that says what is being waited for. It shows only on a terminal, and leaves no trace.
 type Spinner struct {
 	mu   sync.Mutex
 	text string
 
-	// Stop erases the line. It must be called before anything else is written.
+	// Stop erases the line. Until then, only [Screen.Aside] may write.
 	Stop func()
 }
 
@@ -76,7 +78,6 @@ func (p *Spinner) Set(text string) {
 }
 
 func (p *Spinner) animate(s *Screen, stop <-chan struct{}) {
-	const erase = "\r\x1b[K"
 	frames, start := []rune("⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏"), time.Now()
 	ticker := time.NewTicker(100 * time.Millisecond)
 	defer ticker.Stop()
@@ -93,6 +94,18 @@ func (p *Spinner) animate(s *Screen, stop <-chan struct{}) {
 		line := fmt.Sprint(time.Since(start).Truncate(time.Second), " ", oneLine(p.text))
 		p.mu.Unlock()
 		// A line that wraps could not be erased.
+		s.turn.Lock()
 		fmt.Fprint(s.out, erase, s.paint(Cyan, string(frames[frame%len(frames)])), " ", cut(line, max(s.width-3, narrowest)))
+		s.turn.Unlock()
 	}
+}
+
+// Aside is [Screen.Item] for any goroutine, and while a spinner turns.
+func (s *Screen) Aside(label, text Text) {
+	s.turn.Lock()
+	defer s.turn.Unlock()
+	if s.animated {
+		fmt.Fprint(s.out, erase)
+	}
+	s.Item(label, text)
 }

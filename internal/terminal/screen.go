@@ -7,6 +7,7 @@ import (
 	"io"
 	"os"
 	"strings"
+	"sync"
 
 	"golang.org/x/term"
 )
@@ -43,6 +44,8 @@ type Screen struct {
 	// gap is a blank line that is due before the next line, and written is set once there has been one.
 	gap, written bool
 	err          error
+	// turn is shared by a spinner and the asides.
+	turn sync.Mutex
 }
 
 // NewScreen finds out whether out is a terminal, and honours NO_COLOR and TERM=dumb.
