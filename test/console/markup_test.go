@@ -106,6 +106,7 @@ func TestThePolicyStopsWhatAMistakeInThePagesWouldLetIn(t *testing.T) {
 		call[bool](t, b, `async (elsewhere) => { try { `+attempt+` } catch {} return true }`, elsewhere)
 		b.expectFault("violated " + directive)
 	}
+	b.do(chromedp.Navigate("about:blank"))
 	assert.NotEmpty(t, b.takeFaults())
 }
 
