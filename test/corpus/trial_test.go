@@ -41,8 +41,9 @@ type trial struct {
 	newest, previous map[string]string
 	catalog          *store.Snapshot
 	// bundles is keyed by folder.
-	bundles map[string]identity
-	cluster *apply.Cluster
+	bundles    map[string]identity
+	cluster    *apply.Cluster
+	monitoring []*apiextensionsv1.CustomResourceDefinition
 	// stoodIn names the operators with a dependency that the corpus cannot meet.
 	stoodIn []string
 }
@@ -83,7 +84,7 @@ func newTrial(t *testing.T, names []string) *trial {
 	require.NoError(t, err)
 
 	for _, kind := range []string{"ServiceMonitor", "PodMonitor", "PrometheusRule"} {
-		r.StandIn("monitoring.coreos.com", "v1", kind, apiextensionsv1.NamespaceScoped)
+		r.monitoring = append(r.monitoring, r.StandIn("monitoring.coreos.com", "v1", kind, apiextensionsv1.NamespaceScoped))
 	}
 	r.Namespace("watched")
 	r.Start().SetCatalog("corpus", ref, nil)
@@ -167,11 +168,23 @@ func (r *trial) outcome(name string, wanted identity) (failure error) {
 func (r *trial) meetDependencies(t *testing.T, name string, of identity) {
 	offer, _ := r.catalog.Package(of.packageName)
 	listing := offer.Bundles[slices.IndexFunc(offer.Bundles, func(b fbc.Bundle) bool { return b.Name == of.name })]
-	for _, property := range listing.Requires {
+	r.yieldStandIns(t, listing.Provides)
+	// Packages come first, because they may bring the APIs.
+	for _, property := range slices.SortedStableFunc(slices.Values(listing.Requires), func(a, b fbc.Property) int { return strings.Compare(b.Type, a.Type) }) {
 		var need requirement
 		into := map[string]any{"olm.gvk.required": &need.GVK, "olm.package.required": &need.Package, "olm.constraint": &need}
 		require.NoError(t, json.Unmarshal(property.Value, into[property.Type]))
 		r.meet(t, name, need, listing.Provides)
+	}
+}
+
+// yieldStandIns takes the monitoring stand-ins away while an operator brings the real CRDs.
+func (r *trial) yieldStandIns(t *testing.T, provided []fbc.GVK) {
+	for _, crd := range r.monitoring {
+		if slices.ContainsFunc(provided, func(api fbc.GVK) bool { return api.Group == crd.Spec.Group && api.Kind == crd.Spec.Names.Kind }) && r.Delete(t.Context(), crd) == nil {
+			r.AwaitGone(crd.DeepCopy())
+			t.Cleanup(func() { require.NoError(t, r.ControlPlane.InstallCRDs(context.Background(), crd.DeepCopy())) })
+		}
 	}
 }
 
