@@ -21,6 +21,9 @@ type ClusterExtensionStatus struct {
 	// plan describes an upgrade that waits for approval.
 	// +optional
 	Plan *UpgradePlan `json:"plan,omitempty"`
+	// takenOver is true if OLM v1 installed the extension.
+	// +optional
+	TakenOver bool `json:"takenOver,omitempty"`
 }
 
 // ClusterExtensionInstallStatus is what is installed.

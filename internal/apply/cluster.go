@@ -69,7 +69,11 @@ type appliedSet struct {
 	renewAt time.Time
 }
 
-type appliedObject struct{ digest, fingerprint string }
+type appliedObject struct {
+	digest      string
+	borrowed    bool
+	fingerprint string
+}
 
 // NewCluster connects to an API server.
 func NewCluster(config *rest.Config) (*Cluster, error) {

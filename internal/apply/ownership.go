@@ -68,7 +68,7 @@ func (s *Session) TakeOver(ctx context.Context, refs []manifest.Ref) error {
 	for _, ref := range refs {
 		live, err := s.Inspect(ctx, ref)
 		if err == nil && s.Owns(live) && live.inherited {
-			err = retry.RetryOnConflict(retry.DefaultRetry, func() error { return s.takeOver(ctx, ref, live) })
+			err = s.inherit(ctx, ref, live, olmManager, olmDefaultManager)
 		}
 		if err != nil {
 			failures = append(failures, fmt.Errorf("taking over %s: %w", ref, err))
@@ -77,13 +77,18 @@ func (s *Session) TakeOver(ctx context.Context, refs []manifest.Ref) error {
 	return errors.Join(failures...)
 }
 
-func (s *Session) takeOver(ctx context.Context, ref manifest.Ref, live Live) error {
+// inherit passes the fields of other managers to FieldManager, and drops any extension's owner reference.
+func (s *Session) inherit(ctx context.Context, ref manifest.Ref, live Live, managers ...string) error {
+	return retry.RetryOnConflict(retry.DefaultRetry, func() error { return s.tryToInherit(ctx, ref, live, sets.New(managers...)) })
+}
+
+func (s *Session) tryToInherit(ctx context.Context, ref manifest.Ref, live Live, managers sets.Set[string]) error {
 	object, err := s.Fetch(ctx, ref)
 	if object == nil {
 		return err
 	}
 	fields := &metav1.PartialObjectMetadata{ObjectMeta: metav1.ObjectMeta{ManagedFields: object.GetManagedFields()}}
-	if err := csaupgrade.UpgradeManagedFields(fields, sets.New(olmManager, olmDefaultManager), FieldManager); err != nil {
+	if err := csaupgrade.UpgradeManagedFields(fields, managers, FieldManager); err != nil {
 		return err
 	}
 	var patch struct {

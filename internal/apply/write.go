@@ -33,7 +33,7 @@ var hiccups = wait.Backoff{Duration: 50 * time.Millisecond, Factor: 4, Steps: 3}
 // exists. An object that has to be recreated passes, if that is all that is wrong with it.
 func (s *Session) DryRun(ctx context.Context, object manifest.Object) (exists bool, err error) {
 	reply, err := s.send(ctx, object, metav1.DryRunAll)
-	if needsRecreation(object.Ref, err) {
+	if needsRecreation(object.Ref, err) || s.clashes(ctx, object, err) {
 		return true, nil
 	}
 	if err != nil {
@@ -44,7 +44,7 @@ func (s *Session) DryRun(ctx context.Context, object manifest.Object) (exists bo
 
 // InSync reports whether an object is as this process last applied it from the same manifest.
 func (s *Session) InSync(entry manifest.Entry, live Live) bool {
-	return live.Exists() && s.applied.objects[entry.ID()] == appliedObject{entry.Digest, live.fingerprint}
+	return live.Exists() && s.applied.objects[entry.ID()] == appliedObject{entry.Digest, entry.Borrowed, live.fingerprint}
 }
 
 func (s *Session) apply(ctx context.Context, object manifest.Object) error {
@@ -61,12 +61,16 @@ func (s *Session) apply(ctx context.Context, object manifest.Object) error {
 			return err
 		}
 		reply, err = s.send(ctx, object)
+	} else if s.Owns(before) && s.clashes(ctx, object, err) {
+		if err = s.reset(ctx, object, before); err == nil {
+			reply, err = s.send(ctx, object)
+		}
 	}
 	if err != nil {
 		return describe(object.Ref, "was rejected", err)
 	}
 	after := s.wrote(object.Ref, before, reply)
-	s.applied.objects[object.ID()] = appliedObject{object.Digest, after.fingerprint}
+	s.applied.objects[object.ID()] = appliedObject{object.Digest, object.Borrowed, after.fingerprint}
 	return nil
 }
 
@@ -149,11 +153,15 @@ func isHiccup(err error) bool {
 	return apierrors.IsConflict(err) || apierrors.IsServerTimeout(err) || apierrors.IsServiceUnavailable(err)
 }
 
+// isReplaceable is false for CRDs and custom resources, which may hold users' data.
+func isReplaceable(ref manifest.Ref) bool {
+	return !ref.Is(manifest.CRDKind) && builtIn.Recognizes(ref.GVK())
+}
+
 // needsRecreation reports whether an apply failed only because a field cannot be changed in place.
-// A CRD is never recreated, nor is a custom resource: deleting either may delete users' data.
 func needsRecreation(ref manifest.Ref, err error) bool {
 	status, ok := errors.AsType[*apierrors.StatusError](err)
-	if !ok || !apierrors.IsInvalid(err) || ref.Is(manifest.CRDKind) || !builtIn.Recognizes(ref.GVK()) {
+	if !ok || !apierrors.IsInvalid(err) || !isReplaceable(ref) {
 		return false
 	}
 	details := status.Status().Details

@@ -51,17 +51,22 @@ func (e *UnusableError) Error() string {
 }
 func (e *UnusableError) Unwrap() error { return e.Err }
 
-// Build makes the release for a change. source is the pulled bundle, and nil if change.From is set.
+// Build makes the release for a change. source is the pulled bundle, which may be nil if change.From is set.
 func (b Builder) Build(ctx context.Context, change *Change, source *bundle.Bundle) (*Draft, error) {
 	draft := &Draft{Notes: b.notes(change)}
 	var err error
 	if draft.Owned, err = b.owned(ctx); err != nil {
 		return nil, err
 	}
-	if change.From != nil {
-		draft.Content, err = b.Release.Content(ctx, change.From)
-	} else {
+	if source != nil {
+		if change.Rerender {
+			draft.Notes.CRDsFrom = ""
+		}
 		err = b.render(draft, source)
+	}
+	if change.From != nil && (source == nil || err != nil) {
+		draft.Notes = b.notes(change)
+		draft.Content, err = b.Release.Content(ctx, change.From)
 	}
 	if err != nil {
 		return nil, err
@@ -80,7 +85,14 @@ func (b Builder) notes(change *Change) release.Notes {
 		Bundle: change.Bundle, Catalog: change.Catalog, Config: ConfigDigest(b.Extension),
 		Step: change.Kind == Upgrade && b.Extension.Spec.Upgrade.Path == v1.UpgradePathStepwise,
 	}
-	switch current := b.Release.History().Current(); {
+	current := b.Release.History().Current()
+	if current != nil && current.Notes.Generation == b.Extension.Generation {
+		// The way to a rejected bundle may lead through others, and must still end before it.
+		if rejected := current.Notes.Rejected; rejected != nil && !rejected.Same(change.Bundle) {
+			notes.Rejected = rejected
+		}
+	}
+	switch {
 	case change.Kind == Resume:
 		notes = change.From.Notes
 	case change.Kind == Rollback:
@@ -97,7 +109,7 @@ func (b Builder) notes(change *Change) release.Notes {
 			notes.AvailableAt, notes.CRDsFrom = current.Notes.AvailableAt, current.Notes.CRDsFrom
 		}
 	}
-	notes.Generation, notes.TakenOver = b.Extension.Generation, b.Release.History().TakenOver()
+	notes.Generation, notes.TakenOver = b.Extension.Generation, TakenOver(b.Extension, b.Release.History())
 	return notes
 }
 
@@ -130,7 +142,8 @@ func (b Builder) render(draft *Draft, source *bundle.Bundle) error {
 		return &SpecError{fmt.Errorf("spec.config does not suit bundle %s: %w", draft.Notes.Bundle.Name, err)}
 	}
 	if err == nil {
-		draft.Annotations, draft.Notes.LeftOut = source.CSV.Annotations, leftOut(source)
+		draft.Annotations = source.CSV.Annotations
+		draft.Notes.Config, draft.Notes.LeftOut = ConfigDigest(b.Extension), leftOut(source)
 		draft.Objects, err = manifest.NewAll(rendered, b.Session.Owner)
 	}
 	if err != nil {

@@ -37,6 +37,9 @@ type Change struct {
 	Catalog string
 	// From supplies the objects of a Rollback or Resume, which need no registry.
 	From *release.Record
+	// Rerender marks a Rollback whose record has another configuration than the spec. It is rendered
+	// from its bundle if that can be had, so that the old configuration does not come back even briefly.
+	Rerender bool
 	// Listing is the catalog's entry for an Install or Upgrade, with its dependencies.
 	Listing *fbc.Bundle
 	// Rejected is the bundle that an automatic Rollback leaves.
@@ -92,6 +95,7 @@ func Installed(extension *v1.ClusterExtension, history release.History) *release
 func Decide(s Situation) Decision {
 	if record := s.pinnedRecord(); record != nil {
 		change := &Change{Kind: Rollback, Bundle: record.Bundle, Catalog: record.Notes.Catalog, From: record}
+		change.Rerender = record.Notes.Config != "" && record.Notes.Config != ConfigDigest(s.Extension)
 		return s.resuming(Decision{Target: target(record.Bundle, record.Notes.Catalog), Change: change})
 	}
 	decision := s.aim()
@@ -145,7 +149,11 @@ func (s Situation) rebuild(decision *Decision) {
 	}
 	change := &Change{Kind: Rebuild, Bundle: *s.Installed}
 	if catalog, listing := s.Resolution.find(*s.Installed); listing != nil {
-		change.Catalog, change.Bundle.Image = catalog, listing.Image
+		change.Catalog = catalog
+		// An image that has moved is not let past approval.
+		if change.Bundle.Image == "" || s.Extension.Spec.Upgrade.Approval != v1.UpgradeApprovalManual {
+			change.Bundle.Image = listing.Image
+		}
 	}
 	if change.Bundle.Image != "" {
 		decision.Change = change

@@ -21,6 +21,7 @@ const (
 // Rollout returns a draft as preflight takes it.
 func (b Builder) Rollout(draft *Draft, kind Kind) *preflight.Rollout {
 	rollout := &preflight.Rollout{Session: b.Session, Objects: draft.Objects, CRDSafety: preflight.CRDSafety(b.Extension)}
+	rollout.GoingBack = kind == Rollback || kind == Resume && draft.Notes.RolledBack
 	if deployed := b.Release.History().Deployed(); deployed != nil {
 		rollout.Deployed = deployed.Objects
 	}

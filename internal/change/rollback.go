@@ -63,11 +63,15 @@ func (s Situation) lastGoodRecord() *release.Record {
 	deployed := s.History.Deployed()
 	deadline := Deadline(s.Extension, deployed)
 	if s.Extension.Spec.Upgrade.OnFailure != v1.UpgradeFailureRollback || deadline.IsZero() ||
-		s.Now.Before(deadline) || s.Available || s.HealthUnknown || deployed.Notes.RolledBack {
+		s.Now.Before(deadline) || s.Available || s.HealthUnknown {
 		return nil
 	}
 	good := s.History.Last(func(r *release.Record) bool { return wasDeployed(r) && !r.Notes.AvailableAt.IsZero() })
 	if good == nil || good.Bundle.Same(deployed.Bundle) {
+		return nil
+	}
+	// A rollback is not undone, whether it was automatic or an admin's way out of the good release.
+	if deployed.Notes.RolledBack && (deployed.Notes.Rejected != nil || newer(good.Bundle.Version, deployed.Bundle.Version)) {
 		return nil
 	}
 	return good

@@ -535,6 +535,9 @@ spec:
                 required:
                 - bundle
                 type: object
+              takenOver:
+                description: takenOver is true if OLM v1 installed the extension.
+                type: boolean
             type: object
         required:
         - spec

@@ -25,6 +25,8 @@ import (
 type Entry struct {
 	Ref
 	Digest string
+	// Borrowed marks a CRD of another release. Its digest is that release's, though its content is adapted.
+	Borrowed bool
 }
 
 // Object is one object of a release. Nobody may change its content.

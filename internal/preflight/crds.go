@@ -70,8 +70,11 @@ func (r *Rollout) checkCRD(ctx context.Context, object manifest.Object, rejectio
 }
 
 // MakeWay does what must come between a passed Check and the rollout: it lets CRDs without objects
-// forget the stored versions that they drop.
+// forget the stored versions that they drop, and takes dead webhooks out of a rollback's way.
 func (r *Rollout) MakeWay(ctx context.Context) error {
+	if err := r.unhook(ctx); err != nil {
+		return err
+	}
 	ctx, cancel := context.WithTimeout(ctx, listTimeout)
 	defer cancel()
 	for _, change := range r.shrinking {

@@ -24,7 +24,10 @@ type Rollout struct {
 	// Deployed lists the objects of the deployed record. They stay the extension's if they lose their labels.
 	Deployed  []manifest.Entry
 	CRDSafety crdsafety.Mode
+	// GoingBack marks a rollback.
+	GoingBack bool
 
+	hooked []hooked
 	// shrinking holds the CRDs that drop a version which was once stored.
 	shrinking []crdChange
 }
@@ -59,7 +62,7 @@ func (r *Rollout) checkObject(ctx context.Context, object manifest.Object, defin
 	mayExist, rejection := true, error(nil)
 	if !r.awaitsOthers(ctx, object, defined) {
 		if mayExist, rejection = session.DryRun(ctx, object); rejection != nil {
-			mayExist = true
+			mayExist, rejection = true, r.excuse(object, rejection)
 		}
 	}
 	if mayExist && !session.Owns(live) {

@@ -56,7 +56,7 @@ type Notes struct {
 	CRDsFrom string `json:"crdsFrom,omitempty"`
 	// RolledBack marks a release that repeats an earlier one.
 	RolledBack bool `json:"rolledBack,omitempty"`
-	// Rejected is the bundle that an automatic rollback left.
+	// Rejected is the bundle that an automatic rollback left. Later releases for the same spec repeat it.
 	Rejected *Bundle `json:"rejected,omitempty"`
 	// Step marks a release that a Stepwise upgrade must see available before it goes on.
 	Step bool `json:"step,omitempty"`
@@ -78,6 +78,7 @@ type Record struct {
 	// that Bundle comes from the notes.
 	Damage      error
 	Bundle      Bundle
+	Namespace   string
 	Description string
 	DeployedAt  time.Time
 	Objects     []manifest.Entry

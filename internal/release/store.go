@@ -190,7 +190,7 @@ func (r *Record) readIndex(index *corev1.Secret) {
 }
 
 func (r *Record) readRelease(release *helm.Release, content Content) {
-	r.Bundle = bundleOf(release.Labels)
+	r.Bundle, r.Namespace = bundleOf(release.Labels), release.Namespace
 	r.Description, r.DeployedAt, r.firstDeployed = release.Info.Description, release.Info.LastDeployed, release.Info.FirstDeployed
 	r.Objects = manifest.Entries(content.Objects)
 }

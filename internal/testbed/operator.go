@@ -37,6 +37,8 @@ type Operator struct {
 	Selector string
 	// Webhook adds a validating webhook that nothing matches. Conversion adds a version v2, and its webhook.
 	Webhook, Conversion bool
+	// StoresV2 makes that v2 the storage version.
+	StoresV2 bool
 	// Extra holds more manifests.
 	Extra []string
 

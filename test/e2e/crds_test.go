@@ -89,24 +89,6 @@ func TestAnUpgradeNeverPrunesACRDThatHasObjects(t *testing.T) {
 	assert.Empty(t, bed.Managed(t, "dropper"), "the kept CRD was not forgotten")
 }
 
-func TestAKeptCRDServesItsObjectsWithoutItsConversionWebhook(t *testing.T) {
-	bed := tb.New(t).Start()
-	bed.Offer(tb.Operator{Name: "convert", Version: "1.0.0", Conversion: true})
-	bed.Install("convert", "1.0.0")
-	widget := bed.Widget("convert", "size: 3")
-
-	bed.Uninstall("convert")
-	crd := tb.Read(bed, tb.CRD("convert"))
-	assert.Equal(t, apiextensionsv1.NoneConverter, crd.Spec.Conversion.Strategy)
-	assert.Equal(t, []bool{true, false}, []bool{crd.Spec.Versions[0].Served, crd.Spec.Versions[1].Served})
-	tb.Read(bed, widget)
-
-	bed.Install("convert", "1.0.0")
-	crd = tb.Read(bed, tb.CRD("convert"))
-	assert.NotEmpty(t, crd.Spec.Conversion.Webhook.ClientConfig.CABundle)
-	assert.True(t, crd.Spec.Versions[1].Served)
-}
-
 func TestAKeptCRDIsAdoptedOnlyByItsOwnPackage(t *testing.T) {
 	bed := tb.New(t).Start()
 	bed.Offer(

@@ -9,8 +9,10 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	admissionv1 "k8s.io/api/admissionregistration/v1"
+	corev1 "k8s.io/api/core/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	v1 "github.com/chandler-olm/chandler/api/v1"
@@ -126,4 +128,34 @@ func TestTwoExtensionsOfOnePackageDoNotShareObjects(t *testing.T) {
 
 	bed.Uninstall(loser)
 	assert.Len(t, bed.Managed(t, winner), 11)
+}
+
+func TestAnEditThatClashesWithTheManifestIsUndone(t *testing.T) {
+	bed := tb.New(t).Start()
+	bed.Offer(tb.Versions("clash", "1.0.0", "1.1.0")...)
+	bed.Install("clash", "1.0.0", inline(`{"deploymentConfig":{"env":[{"name":"LEVEL","value":"low"}]}}`))
+	service := tb.Read(bed, &corev1.Service{ObjectMeta: metav1.ObjectMeta{Namespace: "clash", Name: "clash-metrics"}})
+	edit := func() {
+		bed.Merge(service.DeepCopy(), `{"spec":{"ports":[{"name":"metrics","port":9090}]}}`)
+		require.NoError(t, bed.Patch(t.Context(), tb.Deployment("clash"), client.RawPatch(types.JSONPatchType, []byte(
+			`[{"op":"replace","path":"/spec/template/spec/containers/0/env/0","value":{"name":"LEVEL","valueFrom":{"fieldRef":{"fieldPath":"metadata.name"}}}}]`))))
+	}
+	awaitUndone := func(env ...corev1.EnvVar) {
+		bed.Eventually(func(c *assert.CollectT) {
+			now := tb.Read(bed, service.DeepCopy())
+			assert.Equal(c, service.UID, now.UID)
+			assert.Equal(c, service.Spec.Ports, now.Spec.Ports)
+			assert.Equal(c, env, tb.Read(bed, tb.Deployment("clash")).Spec.Template.Spec.Containers[0].Env)
+		})
+	}
+	edit()
+	awaitUndone(corev1.EnvVar{Name: "LEVEL", Value: "low"})
+
+	// An upgrade gets past such an edit too, and the fields that were put back are still its to remove.
+	bed.Stop()
+	edit()
+	bed.Change("clash", tb.Version("1.1.0"))
+	bed.Start().Await("clash", tb.Settled("1.1.0"))
+	bed.Change("clash", inline(""))
+	awaitUndone()
 }

@@ -91,3 +91,46 @@ func TestUpgradeEdgesStartFromStatusWhenTheRecordsAreGone(t *testing.T) {
 	bed.Await("amnesia", tb.Installed("1.0.0"), tb.Progressing("True/Retrying", "1.1.0", "Stepwise"))
 	bed.AwaitOnly("amnesia", "1.0.0")
 }
+
+func TestNoLostRecordTakesACRDBack(t *testing.T) {
+	bed := tb.New(t).Start()
+	bed.Offer(tb.Operator{Name: "forgot", Version: "1.0.0"}, tb.Operator{Name: "forgot", Version: "1.1.0", Fields: "size: {type: integer}, colour: {type: string}"})
+	bed.Install("forgot", "1.0.0", tb.Enforcement(v1.CRDUpgradeSafetyEnforcementNone))
+	rejectDeployment(bed, "forgot", "not today")
+	bed.Change("forgot", tb.Version("1.1.0"))
+	bed.Await("forgot", tb.Progressing("True/Retrying", "not today"))
+	pinEach(bed, "forgot", "1.0.0")
+	stillNewer := func(when string) {
+		bed.AwaitRepair("forgot", "1.0.0")
+		assert.Equal(t, []string{"colour", "size"}, specFields(bed, "forgot"), when)
+	}
+
+	bed.Merge(tb.Record("forgot", 2), `{"data":{"chunk":""}}`)
+	bed.AwaitRecords("forgot", map[int]string{1: "deployed"})
+	stillNewer("with the failed record lost")
+
+	bed.Change("forgot", inline(`{"deploymentConfig":{"nodeSelector":{"disk":"fast"}}}`))
+	bed.AwaitRecords("forgot", map[int]string{1: "superseded", 2: "deployed"})
+	stillNewer("with a new configuration")
+
+	require.NoError(t, bed.Delete(t.Context(), tb.Record("forgot", 2)))
+	bed.AwaitRecords("forgot", map[int]string{1: "superseded", 2: "deployed"})
+	bed.Change("forgot", inline(""))
+	bed.AwaitRecords("forgot", map[int]string{1: "superseded", 2: "superseded", 3: "deployed"})
+	stillNewer("with a rebuilt record configured again")
+}
+
+func TestOrphanedRecordsOfAnotherNamespaceAreNotAdopted(t *testing.T) {
+	bed := tb.New(t).Start()
+	bed.Offer(tb.Versions("moved", "1.0.0")...)
+	bed.Install("moved", "1.0.0")
+	bed.Stop()
+	bed.Merge(tb.Record("moved", 1), `{"metadata":{"ownerReferences":null}}`)
+	bed.Merge(tb.NewExtension("moved"), `{"metadata":{"finalizers":null}}`)
+	require.NoError(t, bed.Delete(t.Context(), tb.NewExtension("moved")))
+
+	bed.Start().Ask("moved", func(spec *v1.ClusterExtensionSpec) { spec.Namespace = "elsewhere" })
+	bed.Await("moved", tb.Progressing("False/Blocked", "orphaned install in the namespace moved"))
+	bed.Uninstall("moved")
+	assert.Len(t, bed.Managed(t, "moved"), 11)
+}

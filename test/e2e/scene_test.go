@@ -57,13 +57,18 @@ func (s *scene) restartUnder(fault tb.RegistryFault) {
 
 // upgradeRejecting starts an upgrade in which the API server passes the dry run, and then rejects the last object.
 func (s *scene) upgradeRejecting(why string) {
-	s.API.Set(func(call tb.Call) (*http.Response, error) {
-		if call.Writes() && call.On("/deployments/") && call.Mentions(s.name+":1.1.0") {
+	rejectDeployment(s.Bed, s.name, why)
+	s.upgrade()
+}
+
+// rejectDeployment lets the dry run of version 1.1.0's Deployment pass, and refuses the real write.
+func rejectDeployment(bed *tb.Bed, name, why string) {
+	bed.API.Set(func(call tb.Call) (*http.Response, error) {
+		if call.Writes() && call.On("/deployments/") && call.Mentions(name+":1.1.0") {
 			return call.Refuse(apierrors.NewBadRequest(why))
 		}
 		return call.Send()
 	})
-	s.upgrade()
 }
 
 // secretsUnder restarts with every read of a Secret going wrong.

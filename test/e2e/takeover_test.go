@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"compress/gzip"
 	"encoding/json"
+	"errors"
 	"io/fs"
 	"maps"
 	"os"
@@ -166,9 +167,19 @@ func TestAClusterIsTakenOverFromOLMInPlace(t *testing.T) {
 }
 
 func TestADeletionThatOLMBeganIsFinished(t *testing.T) {
+	t.Run("background", func(t *testing.T) { finishDeletion(t, false) })
+	t.Run("foreground", func(t *testing.T) { finishDeletion(t, true) })
+}
+
+func finishDeletion(t *testing.T, recordsGone bool) {
 	bed := tb.New(t)
-	restoreOLM(t, bed, func(spec *v1.ClusterExtensionSpec) { spec.Uninstall.CRDs = v1.CRDUninstallKeep })
+	restoreOLM(t, bed, func(spec *v1.ClusterExtensionSpec) {
+		spec.Uninstall.CRDs, spec.ServiceAccount = v1.CRDUninstallKeep, &v1.ServiceAccountReference{Name: "long-gone"}
+	})
 	require.NoError(t, bed.Delete(t.Context(), tb.NewExtension("kg")))
+	if recordsGone {
+		require.NoError(t, errors.Join(bed.Delete(t.Context(), tb.Record("kg", 1)), bed.Delete(t.Context(), tb.Record("kg", 2))))
+	}
 	bed.Start()
 
 	bed.AwaitGone(tb.NewExtension("kg"))

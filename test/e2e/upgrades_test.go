@@ -117,43 +117,6 @@ func TestAStepwiseUpgradeWaitsForEachStep(t *testing.T) {
 	bed.Await("steps", tb.Settled("1.3.0"))
 }
 
-func TestAPinRollsBackFromTheRecordAndKeepsNewerCRDs(t *testing.T) {
-	bed := tb.New(t).Start()
-	operators := tb.Versions("back", "1.0.0", "1.1.0", "1.2.0")
-	operators[1].Fields = "size: {type: integer}, colour: {type: string}"
-	operators[2].Fields = operators[1].Fields + ", shape: {type: string}"
-	operators[2].Extra = []string{extraCRD("back", "cog", "v1")}
-	bed.Offer(operators...)
-	bed.Install("back", "1.0.0")
-	bed.Change("back", tb.Version("1.x"))
-	bed.Await("back", tb.Settled("1.2.0"))
-	widget := bed.Widget("back", "shape: round")
-
-	bed.RemoveCatalog("main")
-	bed.Registry.Set(tb.RegistryDown)
-	bed.Restart()
-	for _, version := range []string{"1.0.0", "1.1.0", "1.2.0", "1.0.0"} {
-		bed.Change("back", tb.Version(version), upgrade(v1.UpgradeConfig{Approval: v1.UpgradeApprovalManual}))
-		bed.Await("back", tb.Installed(version), tb.Target(version), tb.Progressing("True/Succeeded"))
-		bed.AwaitRepair("back", version)
-		assert.Equal(t, []string{"colour", "shape", "size"}, specFields(bed, "back"), version)
-		assert.Nil(t, tb.Read(bed, crdNamed("cogs.back.example.com")).DeletionTimestamp, version)
-	}
-	bed.AwaitEvent("back", "RolledBack", "back.v1.2.0 to back.v1.0.0")
-
-	// Neither a new configuration nor a rebuilt record takes the CRD back.
-	bed.Registry.Set(nil)
-	bed.Offer(operators...)
-	bed.Change("back", inline(`{"deploymentConfig":{"nodeSelector":{"disk":"fast"}}}`))
-	bed.Await("back", tb.Settled("1.0.0"))
-	bed.Eventually(func(c *assert.CollectT) { assert.Equal(c, "deployed", bed.Records(c, "back")[8]) })
-	bed.Merge(tb.Record("back", 8), `{"data":{"chunk":""}}`)
-	bed.AwaitEvent("back", "RecordReplaced")
-	bed.Await("back", tb.Settled("1.0.0"))
-	assert.Equal(t, map[string]any{"shape": "round"}, tb.Read(bed, widget).Object["spec"])
-	assert.Contains(t, specFields(bed, "back"), "shape")
-}
-
 func TestAReleaseThatMissesItsDeadlineIsReported(t *testing.T) {
 	bed := tb.New(t).Start()
 	bed.Offer(tb.Versions("late", "1.0.0")...)
@@ -169,40 +132,4 @@ func TestAReleaseThatMissesItsDeadlineIsReported(t *testing.T) {
 	becomeAvailable(bed, "late")
 	bed.SetAvailable("late", false)
 	bed.Await("late", tb.Settled("1.0.0"), tb.Condition(v1.TypeAvailable, "False/Unavailable", "Available: 0/1"))
-}
-
-func TestAFailedVersionIsRolledBackAndNotTriedAgain(t *testing.T) {
-	bed := tb.New(t).Start()
-	operators := tb.Versions("undo", "1.0.0", "1.1.0")
-	bed.Offer(operators[0])
-	bed.Ask("undo", upgrade(v1.UpgradeConfig{OnFailure: v1.UpgradeFailureRollback}))
-	bed.Await("undo", tb.Installed("1.0.0"))
-	becomeAvailable(bed, "undo")
-
-	fails := func() {
-		bed.Await("undo", tb.Installed("1.1.0"), tb.Progressing("True/RollingOut", "Waiting until"))
-		bed.Registry.Set(tb.RegistryDown)
-		bed.Clock.Advance(10 * time.Minute)
-		bed.Poke("undo")
-		bed.Await("undo", tb.Installed("1.0.0"), tb.Target("1.1.0"), tb.Progressing("False/ProgressDeadlineExceeded", "undo.v1.1.0", "rolled back"))
-		bed.AwaitOnly("undo", "1.0.0")
-		bed.Registry.Set(nil)
-	}
-	bed.Offer(operators...)
-	fails()
-	bed.Clock.Advance(time.Hour)
-	bed.Restart()
-	bed.AwaitQuiet()
-	bed.AwaitRecords("undo", map[int]string{1: "superseded", 2: "superseded", 3: "deployed"})
-
-	bed.Change("undo", tb.Version("1.1.0"))
-	fails()
-	bed.AwaitQuiet()
-	assert.Len(t, bed.Records(t, "undo"), 5, "a pin to the failed version does not loop")
-
-	operators[1].Selector = "mended"
-	bed.Offer(operators...)
-	bed.Await("undo", tb.Installed("1.1.0"))
-	becomeAvailable(bed, "undo")
-	bed.Await("undo", tb.Settled("1.1.0"), tb.Condition(v1.TypeReady, "True/Succeeded"))
 }

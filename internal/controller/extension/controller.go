@@ -116,7 +116,7 @@ func (r *reconciler) pipeline(gate *coexist.Gate) *subreconciler.Pipeline[*v1.Cl
 		},
 		Summarize: func(_ context.Context, p *pass, err error) {
 			if p.State.inCharge {
-				p.Object.Status = summarize(p.Object, p.State.findings(p.Object), err)
+				p.Object.Status = summarize(p.Object, p.State.findings(), err)
 			}
 		},
 		OnStatusChange: r.announce,

@@ -25,10 +25,14 @@ func (r *reconciler) observe(ctx context.Context, p *pass) error {
 	history := records.History()
 	packageName := extension.Spec.Source.Catalog.PackageName
 	if other := history.Last(func(r *release.Record) bool { return r.Bundle.Package != "" && r.Bundle.Package != packageName }); other != nil {
-		return &strangerError{extension.Name, other.Bundle.Package}
+		return &strangerError{extension.Name, "of the package " + other.Bundle.Package}
 	}
+	if deployed := history.Deployed(); deployed != nil && deployed.Namespace != extension.Spec.Namespace {
+		return &strangerError{extension.Name, "in the namespace " + deployed.Namespace}
+	}
+	account, _ := change.ServiceAccount(extension, history)
 	owner := manifest.Owner{Name: extension.Name, Namespace: extension.Spec.Namespace}
-	if s.Session, err = r.cluster.For(owner, packageName, serviceAccount(extension, history)); err != nil {
+	if s.Session, err = r.cluster.For(owner, packageName, account); err != nil {
 		return err
 	}
 	s.Release = records
@@ -38,27 +42,11 @@ func (r *reconciler) observe(ctx context.Context, p *pass) error {
 	return nil
 }
 
-// strangerError says that an earlier extension of the same name left records of another package.
-type strangerError struct{ name, packageName string }
+// strangerError says that an earlier extension of the same name left the records of something else.
+type strangerError struct{ name, install string }
 
 func (e *strangerError) Error() string {
-	return fmt.Sprintf("the release records named %s belong to an orphaned install of the package %s; give this extension another name", e.name, e.packageName)
-}
-
-func specServiceAccount(extension *v1.ClusterExtension) string {
-	if extension.Spec.ServiceAccount == nil {
-		return ""
-	}
-	return extension.Spec.ServiceAccount.Name
-}
-
-// serviceAccount returns whom to impersonate. OLM v1 ignores the field, so on its releases the
-// account may have lost its rights long ago.
-func serviceAccount(extension *v1.ClusterExtension, history release.History) string {
-	if history.TakenOver() && extension.Annotations[v1.UseServiceAccountAnnotation] != "true" {
-		return ""
-	}
-	return specServiceAccount(extension)
+	return fmt.Sprintf("the release records named %s belong to an orphaned install %s; match that, or give this extension another name", e.name, e.install)
 }
 
 // takeOver makes the records and objects of OLM v1, or of an orphaned extension, this extension's own.
@@ -68,7 +56,7 @@ func (r *reconciler) takeOver(ctx context.Context, p *pass) error {
 		return nil
 	}
 	err := errors.Join(r.adoptRecords(ctx, s), noteForeignRecord(ctx, s))
-	if history := s.Release.History(); history.TakenOver() {
+	if history := s.Release.History(); change.TakenOver(s.Extension, history) {
 		err = errors.Join(err, s.Session.TakeOver(ctx, history.Refs()))
 	}
 	return err

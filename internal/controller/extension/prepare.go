@@ -16,7 +16,7 @@ const planLifetime = 5 * time.Minute
 // fetch gets the next bundle. The pull runs in the background and wakes the extension when it ends.
 func (r *reconciler) fetch(_ context.Context, p *pass) error {
 	s := &p.State
-	if s.next == nil || s.next.From != nil || s.recallPlan(p) {
+	if s.next == nil || s.next.From != nil && !s.next.Rerender || s.recallPlan(p) {
 		return nil
 	}
 	wanted := s.next.Bundle
@@ -31,6 +31,10 @@ func (r *reconciler) fetch(_ context.Context, p *pass) error {
 		}
 		return loaded, nil
 	})
+	if pull.Err != nil && s.next.From != nil {
+		// A rollback needs no registry.
+		return nil
+	}
 	if s.source = pull.Value; s.source == nil {
 		s.next = nil
 	}

@@ -54,7 +54,7 @@ func (r *reconciler) rollOut(ctx context.Context, p *pass) error {
 
 func completion(pending *release.Record) string {
 	switch {
-	case pending.Notes.Rejected != nil:
+	case pending.Notes.RolledBack && pending.Notes.Rejected != nil:
 		return "Rollback complete: " + pending.Notes.Rejected.Name + " was not available by its deadline"
 	case pending.Status == common.StatusPendingRollback:
 		return "Rollback complete"
@@ -79,9 +79,8 @@ func (r *reconciler) repair(ctx context.Context, p *pass) error {
 			p.RequeueAfter(due.Sub(s.now))
 		}
 	}()
-	wanted, err := s.Wanted(ctx)
-	if err != nil || !s.Session.Drifted(ctx, wanted, s.now) {
-		return errors.Join(abandonErr, err)
+	if !s.Session.Drifted(ctx, s.Wanted(ctx), s.now) {
+		return abandonErr
 	}
 	if !s.memory.repairs.Allow() {
 		p.RequeueAfter(time.Second)

@@ -57,7 +57,7 @@ func (s *state) mayWrite() bool { return s.Release != nil && !s.Extension.Spec.S
 // Nothing may then be measured against the deployed record.
 func (s *state) between() bool { return s.applied && !s.committed }
 
-func (s *state) findings(extension *v1.ClusterExtension) findings {
+func (s *state) findings() findings {
 	f := findings{now: s.now, decision: s.decision, plan: s.plan, health: s.health, uninstalling: s.uninstall.waitingFor}
 	if s.Release != nil {
 		f.recordsRead, f.history = true, s.Release.History()
@@ -68,9 +68,10 @@ func (s *state) findings(extension *v1.ClusterExtension) findings {
 	if s.committed {
 		// The decision was about the release before. The next reconcile makes a new one.
 		done := *s.decision
-		done.Change, done.Rejected = nil, s.deployed().Notes.Rejected
+		if done.Change, done.Rejected = nil, nil; s.deployed().Notes.RolledBack {
+			done.Rejected = s.deployed().Notes.Rejected
+		}
 		f.decision = &done
 	}
-	f.ignoresServiceAccount = f.recordsRead && serviceAccount(extension, f.history) != specServiceAccount(extension)
 	return f
 }

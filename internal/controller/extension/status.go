@@ -26,8 +26,7 @@ type findings struct {
 	plan   *v1.UpgradePlan
 	health *health
 	// uninstalling is what the uninstall waits for.
-	uninstalling          string
-	ignoresServiceAccount bool
+	uninstalling string
 }
 
 // summary builds a status out of the one before.
@@ -47,7 +46,7 @@ func summarize(extension *v1.ClusterExtension, f findings, err error) v1.Cluster
 	s.setAvailable()
 	s.setProgressing()
 	s.setReady()
-	s.status.ObservedGeneration = extension.Generation
+	s.status.ObservedGeneration, s.status.TakenOver = extension.Generation, change.TakenOver(extension, f.history)
 	return s.status
 }
 

@@ -89,8 +89,7 @@ func (s *summary) deadline(d *change.Decision) (overdue []string, onTheWay strin
 		return nil, ""
 	}
 	if d.Rejected != nil {
-		return []string{fmt.Sprintf("%s was not available by the progress deadline, and was rolled back to %s; it is tried again when the spec or that bundle changes",
-			d.Rejected.Name, deployed.Bundle.Name)}, ""
+		return []string{fmt.Sprintf("%s was not available by the progress deadline, and was rolled back; it is tried again when the spec or that bundle changes", d.Rejected.Name)}, ""
 	}
 	deadline := change.Deadline(s.extension, deployed)
 	switch {
@@ -129,7 +128,7 @@ func (s *summary) warnings(d *change.Decision) []string {
 	if deployed := s.history.Deployed(); deployed != nil && deployed.Notes.LeftOut != "" {
 		warnings = append(warnings, deployed.Notes.LeftOut)
 	}
-	if s.ignoresServiceAccount {
+	if _, ignored := change.ServiceAccount(s.extension, s.history); ignored {
 		warnings = append(warnings, fmt.Sprintf("spec.serviceAccount is ignored, as it was by OLM v1, until the annotation %s is \"true\"", v1.UseServiceAccountAnnotation))
 	}
 	return warnings
