@@ -53,9 +53,6 @@ func (f *forecaster) decide(ctx context.Context) (next *change.Change, err error
 	f.Action, f.Next, f.Catalog = next.Kind, new(next.Bundle.Metadata()), next.Catalog
 	if next.From != nil {
 		f.Catalog, f.Revision = "", next.From.Revision
-		if config := next.From.Notes.Config; config != "" && config != change.ConfigDigest(f.Extension) {
-			f.Notes = append(f.Notes, "That revision had another spec.config. The controller then applies today's, for which it must pull the bundle")
-		}
 	}
 	if next.Listing != nil {
 		f.remark(situation.Resolution.Package, next.Listing)

@@ -10,7 +10,6 @@ import (
 	"github.com/chandler-olm/chandler/internal/change"
 	"github.com/chandler-olm/chandler/internal/condition"
 	"github.com/chandler-olm/chandler/internal/fbc"
-	"github.com/chandler-olm/chandler/internal/manifest"
 	"github.com/chandler-olm/chandler/internal/release"
 	"github.com/chandler-olm/chandler/internal/resolve"
 )
@@ -130,8 +129,8 @@ func (f *forecaster) run(ctx context.Context, extension *v1.ClusterExtension) (e
 	if f.Builder, err = f.client.open(ctx, extension); err != nil {
 		return err
 	}
-	if other := stranger(extension, f.Release.History()); other != "" {
-		f.Obstacles = []string{fmt.Sprintf("the release records named %s belong to an orphaned install of the package %s; choose another name", extension.Name, other)}
+	if stranger := f.CheckRecords(); stranger != nil {
+		f.Obstacles = append(f.Obstacles, stranger.Error())
 		return nil
 	}
 	next, err := f.decide(ctx)
@@ -143,6 +142,8 @@ func (f *forecaster) run(ctx context.Context, extension *v1.ClusterExtension) (e
 		if source, err = f.fetch(ctx, next.Bundle); source == nil {
 			return errors.Join(err, f.checkDependencies(ctx, next.Listing))
 		}
+	} else if next.Rerender {
+		source = f.refetch(ctx, next.Bundle)
 	}
 	draft, err := f.Build(ctx, next, source)
 	_, badSpec := errors.AsType[*change.SpecError](err)
@@ -164,32 +165,22 @@ func (f *forecaster) run(ctx context.Context, extension *v1.ClusterExtension) (e
 	return err
 }
 
-// open reads an extension's records, and starts a session with the rights that the controller would use.
-func (c *Client) open(ctx context.Context, extension *v1.ClusterExtension) (b change.Builder, err error) {
-	b.Extension = extension
-	if b.Release, err = c.records.Open(ctx, extension); err != nil {
-		return b, err
+// open is [change.Open], but takes an installed extension without records for a mistake in the namespace.
+func (c *Client) open(ctx context.Context, extension *v1.ClusterExtension) (change.Builder, error) {
+	opened, err := change.Open(ctx, c.records, c.cluster, extension)
+	if err == nil && len(opened.Release.History()) == 0 && extension.Status.Install != nil {
+		err = fmt.Errorf("%s has no release records in the namespace %s; if the controller keeps them in another, pass --system-namespace", extension.Name, c.options.SystemNamespace)
 	}
-	history := b.Release.History()
-	if len(history) == 0 && extension.Status.Install != nil {
-		return b, fmt.Errorf("%s has no release records in the namespace %s; if the controller keeps them in another, pass --system-namespace", extension.Name, c.options.SystemNamespace)
-	}
-	account := ""
-	if named := extension.Spec.ServiceAccount; named != nil && (!history.TakenOver() || extension.Annotations[v1.UseServiceAccountAnnotation] == "true") {
-		account = named.Name
-	}
-	b.Session, err = c.cluster.For(manifest.Owner{Name: extension.Name, Namespace: extension.Spec.Namespace}, extension.Spec.Source.Catalog.PackageName, account)
-	return b, err
+	return opened, err
 }
 
-// stranger returns the other package that an earlier extension of the same name has left records of, if any.
-func stranger(extension *v1.ClusterExtension, history release.History) string {
-	for _, record := range history {
-		if name := record.Bundle.Package; name != "" && name != extension.Spec.Source.Catalog.PackageName {
-			return name
-		}
+// refetch gets the bundle of a rollback whose configuration has changed, if it can be had.
+func (f *forecaster) refetch(ctx context.Context, wanted release.Bundle) *bundle.Bundle {
+	source, _ := f.fetch(ctx, wanted)
+	if source == nil {
+		f.Notes = append(f.Notes, "That revision had another spec.config, with which it is shown here. The controller applies today's, if it can pull the bundle")
 	}
-	return ""
+	return source
 }
 
 // fetch returns neither a bundle nor an error for one that is an obstacle.

@@ -12,7 +12,6 @@ import (
 	v1 "github.com/chandler-olm/chandler/api/v1"
 	"github.com/chandler-olm/chandler/internal/browse"
 	"github.com/chandler-olm/chandler/internal/change"
-	"github.com/chandler-olm/chandler/internal/dependency"
 	"github.com/chandler-olm/chandler/internal/fbc"
 	"github.com/chandler-olm/chandler/internal/release"
 )
@@ -158,36 +157,17 @@ type world struct {
 // world describes the cluster without one extension.
 func (c *Client) world(ctx context.Context, without string) (*world, error) {
 	extensions, err := c.Extensions(ctx)
-	w := &world{installed: map[string][]string{}, apis: map[fbc.GVK]bool{}}
-	for _, other := range extensions {
-		if other.Status.Install != nil && other.DeletionTimestamp == nil && other.Name != without {
-			name := other.Spec.Source.Catalog.PackageName
-			w.installed[name] = append(w.installed[name], other.Status.Install.Bundle.Version)
-		}
-	}
-	return w, err
+	return &world{installed: change.InstalledVersions(extensions, without), apis: map[fbc.GVK]bool{}}, err
 }
 
 func (c *Client) checkDependencies(listing *fbc.Bundle, w *world) error {
-	return dependency.Check(listing.Requires, dependency.Environment{
-		Installed: w.installed,
-		Own:       listing.Provides,
-		HasAPI: func(api fbc.GVK) (bool, error) {
-			if served, known := w.apis[api]; known {
-				return served, nil
-			}
-			return c.cluster.Serves(schema.GroupVersionKind(api))
-		},
-		APIProviders: func(api fbc.GVK) (names []string) {
-			for _, content := range c.offers.served {
-				names = append(names, content.Providers(api)...)
-			}
-			return names
-		},
-		HasPackage: func(name, versions string) bool {
-			return slices.ContainsFunc(c.offers.bundles(name), func(b *fbc.Bundle) bool { return dependency.InRange(b.Version, versions) })
-		},
-	})
+	serves := func(api fbc.GVK) (bool, error) {
+		if served, known := w.apis[api]; known {
+			return served, nil
+		}
+		return c.cluster.Serves(schema.GroupVersionKind(api))
+	}
+	return change.CheckDependencies(listing, w.installed, serves, c.offers.catalogs)
 }
 
 // bundles lists what all catalogs have of a package.

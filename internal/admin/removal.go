@@ -13,10 +13,10 @@ import (
 
 	v1 "github.com/chandler-olm/chandler/api/v1"
 	"github.com/chandler-olm/chandler/internal/apply"
+	"github.com/chandler-olm/chandler/internal/change"
 	"github.com/chandler-olm/chandler/internal/dependency"
 	"github.com/chandler-olm/chandler/internal/fbc"
 	"github.com/chandler-olm/chandler/internal/manifest"
-	"github.com/chandler-olm/chandler/internal/release"
 )
 
 // Removal is what deleting an extension would delete and keep.
@@ -46,10 +46,7 @@ func (c *Client) Removal(ctx context.Context, extension *v1.ClusterExtension) (*
 	if extension.Status.Install != nil {
 		r.Installed = &extension.Status.Install.Bundle
 	}
-	// An uninstall works without records, so their absence is no error here.
-	bare := extension.DeepCopy()
-	bare.Status.Install = nil
-	opened, err := c.open(ctx, bare)
+	opened, err := change.Open(ctx, c.records, c.cluster, extension)
 	if err != nil {
 		return nil, err
 	}
@@ -67,7 +64,7 @@ func (c *Client) Removal(ctx context.Context, extension *v1.ClusterExtension) (*
 		return nil, err
 	}
 
-	orphaned := stranger(extension, history) != "" || history.Last(func(r *release.Record) bool { return r.Owner == "" }) != nil
+	orphaned := opened.Orphaned()
 	if orphaned {
 		r.Notes = append(r.Notes, "The release records are orphaned, so everything but the ClusterExtension stays")
 	} else {

@@ -3,14 +3,12 @@ package extension
 import (
 	"context"
 	"errors"
-	"fmt"
 
 	"k8s.io/apimachinery/pkg/api/meta"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	v1 "github.com/chandler-olm/chandler/api/v1"
 	"github.com/chandler-olm/chandler/internal/change"
-	"github.com/chandler-olm/chandler/internal/manifest"
 	"github.com/chandler-olm/chandler/internal/release"
 )
 
@@ -18,35 +16,18 @@ import (
 func (r *reconciler) observe(ctx context.Context, p *pass) error {
 	s, extension := &p.State, p.Object
 	s.Extension, s.memory, s.now = extension, r.recall(extension), r.Clock.Now()
-	records, err := r.records.Open(ctx, extension)
+	opened, err := change.Open(ctx, r.records, r.cluster, extension)
 	if err != nil {
 		return err
 	}
-	history := records.History()
-	packageName := extension.Spec.Source.Catalog.PackageName
-	if other := history.Last(func(r *release.Record) bool { return r.Bundle.Package != "" && r.Bundle.Package != packageName }); other != nil {
-		return &strangerError{extension.Name, "of the package " + other.Bundle.Package}
-	}
-	if deployed := history.Deployed(); deployed != nil && deployed.Namespace != extension.Spec.Namespace {
-		return &strangerError{extension.Name, "in the namespace " + deployed.Namespace}
-	}
-	account, _ := change.ServiceAccount(extension, history)
-	owner := manifest.Owner{Name: extension.Name, Namespace: extension.Spec.Namespace}
-	if s.Session, err = r.cluster.For(owner, packageName, account); err != nil {
+	if err := opened.CheckRecords(); err != nil {
 		return err
 	}
-	s.Release = records
-	if deployed := history.Deployed(); deployed != nil {
+	s.Builder = opened
+	if deployed := s.deployed(); deployed != nil {
 		s.memory.installed = deployed.Bundle
 	}
 	return nil
-}
-
-// strangerError says that an earlier extension of the same name left the records of something else.
-type strangerError struct{ name, install string }
-
-func (e *strangerError) Error() string {
-	return fmt.Sprintf("the release records named %s belong to an orphaned install %s; match that, or give this extension another name", e.name, e.install)
 }
 
 // takeOver makes the records and objects of OLM v1, or of an orphaned extension, this extension's own.

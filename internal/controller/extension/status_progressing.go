@@ -68,7 +68,7 @@ func is[E error](err error) bool {
 // needsPerson reports whether no retry can help until somebody changes something.
 func needsPerson(err error) bool {
 	return is[*change.UnusableError](err) || is[*crdsafety.Refusal](err) || is[*apply.OwnershipError](err) ||
-		is[*strangerError](err) || errors.Is(err, dependency.ErrUnsupported)
+		is[*change.StrangerError](err) || errors.Is(err, dependency.ErrUnsupported)
 }
 
 func doing(next *change.Change) string {

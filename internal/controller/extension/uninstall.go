@@ -14,8 +14,8 @@ import (
 
 	v1 "github.com/chandler-olm/chandler/api/v1"
 	"github.com/chandler-olm/chandler/internal/apply"
+	"github.com/chandler-olm/chandler/internal/change"
 	"github.com/chandler-olm/chandler/internal/manifest"
-	"github.com/chandler-olm/chandler/internal/release"
 	"github.com/chandler-olm/chandler/subreconciler"
 )
 
@@ -66,14 +66,13 @@ func (r *reconciler) findObjects(ctx context.Context, p *pass) error {
 	// The garbage collector orphans the records and then removes its finalizer, and the watch may be behind.
 	r.records.Forget(p.Object.Name)
 	if err := r.observe(ctx, p); err != nil {
-		_, u.orphaned = errors.AsType[*strangerError](err)
+		_, u.orphaned = errors.AsType[*change.StrangerError](err)
 		if u.orphaned {
 			return nil
 		}
 		return err
 	}
-	history := s.Release.History()
-	if u.orphaned = history.Last(func(r *release.Record) bool { return r.Owner == "" }) != nil; u.orphaned {
+	if u.orphaned = s.Orphaned(); u.orphaned {
 		return nil
 	}
 
@@ -82,7 +81,7 @@ func (r *reconciler) findObjects(ctx context.Context, p *pass) error {
 		if err != nil {
 			return err
 		}
-		s.memory.doomed = manifest.Subtract(slices.Concat(history.Refs(), scanned))
+		s.memory.doomed = manifest.Subtract(slices.Concat(s.Release.History().Refs(), scanned))
 	}
 	u.objects = s.memory.doomed
 	if err := s.Session.TakeOver(ctx, u.objects); err != nil {
