@@ -13,6 +13,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"sync/atomic"
 	"testing"
 
 	"github.com/google/go-containerregistry/pkg/name"
@@ -208,5 +209,34 @@ func TestPlainHTTPBeyondLoopbackNeedsASetting(t *testing.T) {
 		conf := write(t, t.TempDir(), "registries.conf", fmt.Sprintf("[[registry]]\nlocation = %q\ninsecure = true", host))
 		_, err = pullBundle(t, newClient(t, Options{RegistriesConf: conf}), host+"/bundle:v1")
 		assert.NoError(t, err)
+	}
+}
+
+// Port 80 of a registry with TLS often redirects, or belongs to something else.
+func TestAnInsecureRegistryIsNotTakenForPlainByAnyAnswerOnPort80(t *testing.T) {
+	for _, code := range []int{http.StatusPermanentRedirect, http.StatusNotFound} {
+		reg := unstartedRegistry(t)
+		reg.StartTLS()
+		useProxy(t, reg)
+		pushBundle(t, Options{Insecure: []string{reg.host}}, reg.host+"/bundle:v1", "content")
+		var down atomic.Bool
+		reg.inject(func(w http.ResponseWriter, r *http.Request, next http.Handler) {
+			switch {
+			case r.TLS == nil:
+				http.Redirect(w, r, "https://"+r.Host+r.URL.Path, code)
+			case down.Load():
+				w.WriteHeader(http.StatusServiceUnavailable)
+			default:
+				next.ServeHTTP(w, r)
+			}
+		})
+		client := newClient(t, Options{Insecure: []string{"registry.test"}})
+
+		down.Store(true)
+		_, err := pullBundle(t, client, "registry.test/bundle:v1")
+		require.Error(t, err)
+		down.Store(false)
+		_, err = pullBundle(t, client, "registry.test/bundle:v1")
+		assert.NoError(t, err, "after a %d", code)
 	}
 }

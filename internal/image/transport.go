@@ -144,7 +144,8 @@ func (g *guard) RoundTrip(request *http.Request) (*http.Response, error) {
 	}
 	response, err := sendWatched(pool, request, g.stall)
 	if ping && plain {
-		if err == nil && response.StatusCode != http.StatusBadRequest {
+		// Only a registry's own answers count. A redirect to TLS, or a proxy's error, would shut TLS out for good.
+		if err == nil && (response.StatusCode == http.StatusOK || response.StatusCode == http.StatusUnauthorized) {
 			g.plain.Store(host, true)
 		} else {
 			g.plain.Delete(host)
