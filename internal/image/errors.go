@@ -24,6 +24,12 @@ type contentError struct{ error }
 
 func (e contentError) Unwrap() error { return e.error }
 
+// IsContentFault says whether a pull failed on what the image holds, or on the disk, and not on the registry.
+func IsContentFault(err error) bool {
+	_, ok := errors.AsType[contentError](err)
+	return ok
+}
+
 func contentErrorf(format string, args ...any) error {
 	return contentError{fmt.Errorf(format, args...)}
 }

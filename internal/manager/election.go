@@ -8,6 +8,7 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/uuid"
+	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/tools/leaderelection"
 	"k8s.io/client-go/tools/leaderelection/resourcelock"
@@ -44,9 +45,12 @@ func (e *election) Start(ctx context.Context) error {
 			OnStartedLeading: func(ctx context.Context) {
 				term.Lock()
 				defer term.Unlock()
-				if err := e.lead(ctx); err != nil {
-					log.FromContext(ctx).Error(err, "Could not start to lead")
-				}
+				// The Lease is renewed whatever happens here, so giving up would leave nobody leading.
+				wait.UntilWithContext(ctx, func(ctx context.Context) {
+					if err := e.lead(ctx); err != nil {
+						log.FromContext(ctx).Error(err, "Could not start to lead")
+					}
+				}, retryPeriod)
 			},
 			OnStoppedLeading: func() {},
 		},

@@ -69,10 +69,12 @@ func (l *loader) prepare(ctx context.Context, name, digestRef, pullRef string) (
 		pulled = err == nil
 		return files, err
 	})
-	if err == nil || !pulled {
+	if err == nil || (!pulled && !image.IsContentFault(err)) {
 		return snapshot, err
 	}
-	err = fmt.Errorf("loading %s: %w", digestRef, err)
+	if pulled {
+		err = fmt.Errorf("loading %s: %w", digestRef, err)
+	}
 	if _, diskFault := errors.AsType[syscall.Errno](err); !diskFault && ctx.Err() == nil {
 		l.refused.Store(name, refusedImage{ref: digestRef, err: err, at: time.Now()})
 	}

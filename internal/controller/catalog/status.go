@@ -56,7 +56,11 @@ func summarize(catalog *olmv1.ClusterCatalog, s state, stepErr error, externalUR
 		set(olmv1.TypeServing, metav1.ConditionFalse, olmv1.ReasonUserSpecifiedUnavailable, "spec.availabilityMode is Unavailable.")
 	case s.serving:
 		status.URLs = &olmv1.ClusterCatalogURLs{Base: externalURL + "/catalogs/" + catalog.Name}
-		set(olmv1.TypeServing, metav1.ConditionTrue, olmv1.ReasonAvailable, "Serving the image in status.resolvedSource.")
+		message := "Serving the image in status.resolvedSource."
+		if s.recordedErr != nil {
+			message = "Serving what was loaded before, because the image in status.resolvedSource cannot be loaded."
+		}
+		set(olmv1.TypeServing, metav1.ConditionTrue, olmv1.ReasonAvailable, message)
 	case status.ResolvedSource == nil:
 		set(olmv1.TypeServing, metav1.ConditionFalse, olmv1.ReasonUnavailable, "No image has loaded yet.")
 	case s.recordedErr != nil:

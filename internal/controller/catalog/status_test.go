@@ -65,3 +65,9 @@ func TestALongCauseDoesNotCrowdOutTheOthers(t *testing.T) {
 	status := summarize(&olmv1.ClusterCatalog{}, s, errors.New("third"), "http://host", time.Now())
 	assert.Contains(t, meta.FindStatusCondition(status.Conditions, olmv1.TypeProgressing).Message, "…\nsecond\nthird")
 }
+
+func TestServingSaysWhenItIsNotTheImageInStatus(t *testing.T) {
+	s := state{active: true, serving: true, recordedErr: errors.New("down")}
+	status := summarize(&olmv1.ClusterCatalog{}, s, nil, "http://host", time.Now())
+	assert.Contains(t, meta.FindStatusCondition(status.Conditions, olmv1.TypeServing).Message, "cannot be loaded")
+}

@@ -5,8 +5,10 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/validation"
 	ctrl "sigs.k8s.io/controller-runtime"
@@ -75,11 +77,34 @@ func (c *Controller) newPipeline() *subreconciler.Pipeline[*olmv1.ClusterCatalog
 		},
 		// Reconcile has dropped the content. A cache that cannot be cleared must not block a deletion.
 		Cleanup: []step{gate},
-		Summarize: func(_ context.Context, p *pass, err error) {
+		Summarize: func(ctx context.Context, p *pass, err error) {
+			if finalizerRefused(p.Object, err) {
+				c.serveRecorded(ctx, p, err)
+			}
 			p.Object.Status = summarize(p.Object, p.State, err, c.ExternalURL, c.Clock.Now())
 		},
 		OnStatusChange: c.recordEvent,
 	}
+}
+
+// finalizerRefused says that no step has run, as when an admission webhook refuses writes to the catalog.
+func finalizerRefused(catalog *olmv1.ClusterCatalog, err error) bool {
+	return err != nil && !apierrors.IsConflict(err) && !apierrors.IsNotFound(err) &&
+		catalog.DeletionTimestamp == nil && !slices.Contains(catalog.Finalizers, olmv1.CatalogFinalizer)
+}
+
+// serveRecorded stands in for the steps, so that the catalog's status names the cause, and the catalog
+// does not keep this process unready.
+func (c *Controller) serveRecorded(ctx context.Context, p *pass, cause error) {
+	catalog, s := p.Object, &p.State
+	s.active = true // Reconcile has found the gate open.
+	if !wanted(catalog) {
+		s.recordedErr = c.drop(catalog.Name)
+		return
+	}
+	s.recordedErr = c.loadRecorded(ctx, catalog)
+	_, s.serving = c.Content.Get(catalog.Name)
+	c.noteFailure(ctx, catalog.Name, cmp.Or(s.recordedErr, cause))
 }
 
 func (c *Controller) followWhileHeld(gate step) step {
