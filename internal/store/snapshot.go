@@ -48,8 +48,8 @@ func (s *Snapshot) WithModified(t time.Time) *Snapshot { return &Snapshot{s.cont
 // Warnings lists what the load skipped or reinterpreted, and the faults that it found.
 func (s *Snapshot) Warnings() []string {
 	var faults fbc.Warnings
-	for i := range s.index.Faults {
-		faults.Add(&s.index.Faults[i])
+	for i := range s.Faults {
+		faults.Add(&s.Faults[i])
 	}
 	var lines []string
 	for _, finding := range slices.Concat(faults.List(), s.index.Warnings) {
@@ -60,7 +60,7 @@ func (s *Snapshot) Warnings() []string {
 
 // Findings splits Warnings into the faults, which make a catalog invalid, and the remarks, which do not.
 func (s *Snapshot) Findings() (faults, remarks []fbc.Finding) {
-	return s.index.Faults, s.index.Warnings
+	return s.Faults, s.index.Warnings
 }
 
 // Packages lists the packages by name.
