@@ -10,15 +10,15 @@ const stallTimeout = time.Minute
 
 // clientWriter gives up on a client that has stopped reading, but not on one that is merely slow.
 type clientWriter struct {
-	w       http.ResponseWriter
+	http.ResponseWriter
 	started bool
 }
 
-func newClientWriter(w http.ResponseWriter) *clientWriter { return &clientWriter{w: w} }
+func newClientWriter(w http.ResponseWriter) *clientWriter { return &clientWriter{ResponseWriter: w} }
 
 func (c *clientWriter) Write(p []byte) (int, error) {
 	c.started = true
 	// A writer without deadlines, such as a recorder, has no client to wait for.
-	_ = http.NewResponseController(c.w).SetWriteDeadline(time.Now().Add(stallTimeout))
-	return c.w.Write(p)
+	_ = http.NewResponseController(c.ResponseWriter).SetWriteDeadline(time.Now().Add(stallTimeout))
+	return c.ResponseWriter.Write(p)
 }

@@ -28,7 +28,7 @@ func (s *server) serveAll(w http.ResponseWriter, r *http.Request, snapshot *stor
 	}
 	if r.Header.Get("Range") != "" {
 		w.Header().Set("Content-Type", linesType)
-		http.ServeContent(w, r, "", snapshot.Modified(), snapshot.Lines())
+		http.ServeContent(newClientWriter(w), r, "", snapshot.Modified(), snapshot.Lines())
 		return
 	}
 	s.sendEverything(w, r, snapshot, coding)
