@@ -38,6 +38,9 @@ type Draft struct {
 	Notes release.Notes
 	// Owned lists the extension's objects in the cluster now.
 	Owned []manifest.Ref
+
+	// required names the CRDs that the bundle needs, and does not bring.
+	required []string
 }
 
 // UnusableError says that a bundle can never be installed as it is.
@@ -143,6 +146,9 @@ func (b Builder) render(draft *Draft, source *bundle.Bundle) error {
 	}
 	if err == nil {
 		draft.Annotations = source.CSV.Annotations
+		for _, crd := range source.CSV.Spec.CustomResourceDefinitions.Required {
+			draft.required = append(draft.required, crd.Name)
+		}
 		draft.Notes.Config, draft.Notes.LeftOut = ConfigDigest(b.Extension), leftOut(source)
 		draft.Objects, err = manifest.NewAll(rendered, b.Session.Owner)
 	}

@@ -38,8 +38,9 @@ func (b Builder) origin(ctx context.Context, crd manifest.Ref) (*release.Record,
 	return newest, nil
 }
 
-// keepNewerCRDs puts into a draft the CRDs of the cluster that are newer than its bundle. Only a
-// downgrade that the admin has certified gets the bundle's own, subject to the safety check.
+// keepNewerCRDs puts into a draft the CRDs of the cluster that are newer than its bundle, and those that
+// it has dropped but still requires. Only a downgrade that the admin has certified gets the bundle's own,
+// subject to the safety check.
 func (b Builder) keepNewerCRDs(ctx context.Context, change *Change, draft *Draft) error {
 	deployed := b.Release.History().Deployed()
 	if change.Kind != Rebuild && (deployed == nil || change.Kind == Upgrade && newer(deployed.Bundle.Version, change.Bundle.Version)) {
@@ -69,7 +70,7 @@ func (b Builder) keepNewerCRDs(ctx context.Context, change *Change, draft *Draft
 			if err = b.keepRecordedCRD(ctx, &records, record, ref, draft); newer(version, draft.Notes.CRDsFrom) {
 				draft.Notes.CRDsFrom = version
 			}
-		} else if sameBundle {
+		} else if sameBundle || slices.Contains(draft.required, ref.Name) && indexOf(draft.Objects, ref) < 0 {
 			err = b.keepRecordedCRD(ctx, &records, record, ref, draft)
 		}
 		if err != nil {

@@ -39,6 +39,8 @@ type Operator struct {
 	Webhook, Conversion bool
 	// StoresV2 makes that v2 the storage version.
 	StoresV2 bool
+	// RequiresCogs says in the ClusterServiceVersion that it needs the CRD cogs.<name>.example.com.
+	RequiresCogs bool
 	// Extra holds more manifests.
 	Extra []string
 

@@ -100,13 +100,14 @@ func newTrial(t *testing.T, names []string) *trial {
 func (r *trial) run(t *testing.T, name string, dirs ...string) error {
 	r.Sub(t)
 	var path []identity
+	var own []fbc.GVK
 	for _, dir := range dirs {
 		next, loaded := r.bundles[dir]
 		if !loaded {
 			_, err := bundle.Load(os.DirFS(dir))
 			return fmt.Errorf("the bundle cannot be read: %w", err)
 		}
-		r.meetDependencies(t, name, next)
+		own = r.meetDependencies(t, name, next, own)
 		path = append(path, next)
 	}
 	return r.walk(t, name, "corpus", path...)
@@ -164,18 +165,21 @@ func (r *trial) outcome(name string, wanted identity) (failure error) {
 	return failure
 }
 
-// meetDependencies installs the corpus's own package where one fits, and otherwise a stand-in.
-func (r *trial) meetDependencies(t *testing.T, name string, of identity) {
+// meetDependencies installs the corpus's own package where one fits, and otherwise a stand-in. own is
+// the APIs that earlier versions bring; it returns them with this one's.
+func (r *trial) meetDependencies(t *testing.T, name string, of identity, own []fbc.GVK) []fbc.GVK {
 	offer, _ := r.catalog.Package(of.packageName)
 	listing := offer.Bundles[slices.IndexFunc(offer.Bundles, func(b fbc.Bundle) bool { return b.Name == of.name })]
-	r.yieldStandIns(t, listing.Provides)
+	own = slices.Concat(own, listing.Provides)
+	r.yieldStandIns(t, own)
 	// Packages come first, because they may bring the APIs.
 	for _, property := range slices.SortedStableFunc(slices.Values(listing.Requires), func(a, b fbc.Property) int { return strings.Compare(b.Type, a.Type) }) {
 		var need requirement
 		into := map[string]any{"olm.gvk.required": &need.GVK, "olm.package.required": &need.Package, "olm.constraint": &need}
 		require.NoError(t, json.Unmarshal(property.Value, into[property.Type]))
-		r.meet(t, name, need, listing.Provides)
+		r.meet(t, name, need, own)
 	}
+	return own
 }
 
 // yieldStandIns takes the monitoring stand-ins away while an operator brings the real CRDs.
@@ -228,7 +232,7 @@ func (r *trial) meetPackage(t *testing.T, name, packageName, versions string) {
 	taken := slices.ContainsFunc(extensions.Items, func(e v1.ClusterExtension) bool { return e.Spec.Source.Catalog.PackageName == packageName })
 	for _, dir := range []string{r.newest[packageName], r.previous[packageName]} {
 		if real, ok := r.bundles[dir]; ok && !taken && dependency.InRange(real.version, versions) {
-			r.meetDependencies(t, name, real)
+			r.meetDependencies(t, name, real, nil)
 			require.NoError(t, r.walk(t, provider+"-"+packageName, "corpus", real))
 			return
 		}

@@ -89,6 +89,20 @@ func TestAnUpgradeNeverPrunesACRDThatHasObjects(t *testing.T) {
 	assert.Empty(t, bed.Managed(t, "dropper"), "the kept CRD was not forgotten")
 }
 
+func TestAnUpgradeKeepsADroppedCRDThatItStillRequires(t *testing.T) {
+	bed := tb.New(t).Start()
+	operators := tb.Versions("needy", "1.0.0", "2.0.0", "3.0.0")
+	operators[0].Extra, operators[1].RequiresCogs = []string{extraCRD("needy", "cog", "v1")}, true
+	bed.Offer(operators...)
+	bed.Install("needy", "1.0.0")
+	pinEach(bed, "needy", "2.0.0")
+	bed.AwaitQuiet()
+	assert.Contains(t, bed.Managed(t, "needy"), "CustomResourceDefinition cogs.needy.example.com")
+
+	pinEach(bed, "needy", "3.0.0")
+	bed.AwaitGone(crdNamed("cogs.needy.example.com"))
+}
+
 func TestAKeptCRDIsAdoptedOnlyByItsOwnPackage(t *testing.T) {
 	bed := tb.New(t).Start()
 	bed.Offer(
