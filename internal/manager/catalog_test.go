@@ -133,7 +133,12 @@ func TestPollingCostsNothingUntilTheTagMoves(t *testing.T) {
 	assert.Len(t, matching(reg.requests.all(), "/blobs/"), blobs)
 
 	second := reg.push(t, "v1", "buoy")
+	// The registry waits for the last annotation, which would conflict with the status write.
+	release := reg.hang()
 	poll()
+	awaitStatus(t, "polled", serving(first))
+	p.awaitServing(t, "polled", "anchor")
+	release()
 	awaitStatus(t, "polled", serving(second))
 	awaitEvent(t, "polled", "Loaded", second)
 	assert.Len(t, p.requests.all()[requests:], 2, "one status write and one Event")
