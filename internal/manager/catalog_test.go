@@ -134,7 +134,7 @@ func TestPollingCostsNothingUntilTheTagMoves(t *testing.T) {
 
 	second := reg.push(t, "v1", "buoy")
 	// The registry waits for the last annotation, which would conflict with the status write.
-	release := reg.hang()
+	release := reg.hangOn("/manifests/")
 	poll()
 	awaitStatus(t, "polled", serving(first))
 	p.awaitServing(t, "polled", "anchor")

@@ -179,9 +179,15 @@ func startRegistry(t *testing.T) *registry {
 func (reg *registry) guard(g gate) { reg.gate.Store(&g) }
 
 // hang holds requests until the returned function is called.
-func (reg *registry) hang() (release func()) {
+func (reg *registry) hang() (release func()) { return reg.hangOn("/") }
+
+// hangOn is hang for the requests whose path contains part.
+func (reg *registry) hangOn(part string) (release func()) {
 	released := make(chan struct{})
 	reg.guard(func(_ http.ResponseWriter, r *http.Request) bool {
+		if !strings.Contains(r.URL.Path, part) {
+			return true
+		}
 		select {
 		case <-released:
 		case <-r.Context().Done():
