@@ -91,16 +91,16 @@ func TestAnUpgradeNeverPrunesACRDThatHasObjects(t *testing.T) {
 
 func TestAnUpgradeKeepsADroppedCRDThatItStillRequires(t *testing.T) {
 	bed := tb.New(t).Start()
-	operators := tb.Versions("needy", "1.0.0", "2.0.0", "3.0.0")
-	operators[0].Extra, operators[1].RequiresCogs = []string{extraCRD("needy", "cog", "v1")}, true
+	operators := tb.Versions("reliant", "1.0.0", "2.0.0", "3.0.0")
+	operators[0].Extra, operators[1].RequiresCogs = []string{extraCRD("reliant", "cog", "v1")}, true
 	bed.Offer(operators...)
-	bed.Install("needy", "1.0.0")
-	pinEach(bed, "needy", "2.0.0")
+	bed.Install("reliant", "1.0.0")
+	pinEach(bed, "reliant", "2.0.0")
 	bed.AwaitQuiet()
-	assert.Contains(t, bed.Managed(t, "needy"), "CustomResourceDefinition cogs.needy.example.com")
+	assert.Contains(t, bed.Managed(t, "reliant"), "CustomResourceDefinition cogs.reliant.example.com")
 
-	pinEach(bed, "needy", "3.0.0")
-	bed.AwaitGone(crdNamed("cogs.needy.example.com"))
+	pinEach(bed, "reliant", "3.0.0")
+	bed.AwaitGone(crdNamed("cogs.reliant.example.com"))
 }
 
 func TestAKeptCRDIsAdoptedOnlyByItsOwnPackage(t *testing.T) {

@@ -67,16 +67,16 @@ func TestAPinForwardIsRolledBackIfItFails(t *testing.T) {
 
 func TestADeadWebhookDoesNotHoldItsOwnRollback(t *testing.T) {
 	bed := tb.New(t).Start()
-	operators := tb.Versions("hooked", "1.0.0", "1.1.0")
-	gadgets := strings.Replace(extraCRD("hooked", "gadget", "v1"), "scope: Cluster, names: {kind: Xgadget", "scope: Namespaced, names: {kind: Secret", 1)
-	operators[0].Extra = []string{gadgets, `{apiVersion: hooked.example.com/v1, kind: Secret, metadata: {name: stock}}`}
+	operators := tb.Versions("deadhook", "1.0.0", "1.1.0")
+	gadgets := strings.Replace(extraCRD("deadhook", "gadget", "v1"), "scope: Cluster, names: {kind: Xgadget", "scope: Namespaced, names: {kind: Secret", 1)
+	operators[0].Extra = []string{gadgets, `{apiVersion: deadhook.example.com/v1, kind: Secret, metadata: {name: stock}}`}
 	operators[1].Extra, operators[1].Webhook = []string{gadgets}, true
 	follow(bed, operators)
 	bed.AwaitQuiet()
 
-	missDeadline(bed, "hooked")
-	bed.Await("hooked", tb.Installed("1.0.0"))
-	bed.AwaitGone(&admissionv1.ValidatingWebhookConfiguration{ObjectMeta: metav1.ObjectMeta{Name: "check.hooked.example.com"}})
+	missDeadline(bed, "deadhook")
+	bed.Await("deadhook", tb.Installed("1.0.0"))
+	bed.AwaitGone(&admissionv1.ValidatingWebhookConfiguration{ObjectMeta: metav1.ObjectMeta{Name: "check.deadhook.example.com"}})
 }
 
 func TestARollbackTakesTodaysConfigurationIfItCan(t *testing.T) {
