@@ -36,8 +36,9 @@ linters:
         base:
           list-mode: lax
           deny: *internal
-          files: ["**/internal/text/**", "**/internal/kube/**", "**/internal/image/**", "!$test"]
+          files: ["**/internal/budget/**", "**/internal/text/**", "**/internal/kube/**", "**/internal/image/**", "!$test"]
           allow:
+            - github.com/chandler-olm/chandler/internal/budget
             - github.com/chandler-olm/chandler/internal/image/signature
             - github.com/chandler-olm/chandler/internal/text/
         catalog:
@@ -63,6 +64,7 @@ linters:
           deny: *internal
           files: ["**/internal/extension/**", "!$test"]
           allow:
+            - github.com/chandler-olm/chandler/internal/budget
             - github.com/chandler-olm/chandler/internal/image
             - github.com/chandler-olm/chandler/internal/bundle
             - github.com/chandler-olm/chandler/internal/catalog/
@@ -89,6 +91,7 @@ linters:
           deny: *internal
           files: ["**/internal/controller/**", "!$test"]
           allow:
+            - github.com/chandler-olm/chandler/internal/budget
             - github.com/chandler-olm/chandler/internal/bundle
             - github.com/chandler-olm/chandler/internal/catalog/
             - github.com/chandler-olm/chandler/internal/controller/

@@ -53,7 +53,9 @@ func readText(content []byte) ([]byte, error) {
 		return nil, fmt.Errorf("line %d: the text is not UTF-8; save the file as UTF-8", number)
 	}
 	// Files that were joined with cat keep each one's mark.
-	text = bytes.ReplaceAll(text, []byte("\n"+decode.ByteOrderMark), []byte("\n"))
+	if bytes.Contains(text, []byte(decode.ByteOrderMark)) {
+		text = bytes.ReplaceAll(text, []byte("\n"+decode.ByteOrderMark), []byte("\n"))
+	}
 	return bytes.TrimRight(text, "\x00\x1a"), nil
 }
 

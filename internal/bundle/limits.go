@@ -4,6 +4,8 @@ import (
 	"errors"
 	"fmt"
 
+	"go.yaml.in/yaml/v3"
+
 	"github.com/chandler-olm/chandler/internal/text/density"
 )
 
@@ -51,6 +53,18 @@ func (u *usage) addFile(values int) error {
 		return err
 	}
 	return u.add(values, 0)
+}
+
+// Footprint estimates the memory that the bundle takes.
+func (b *Bundle) Footprint() int64 { return b.read.bytes + density.Footprint(b.read.values, b.maps) }
+
+func countMaps(nodes []*yaml.Node) (maps int) {
+	for _, node := range nodes {
+		if maps += countMaps(node.Content); node.Kind == yaml.MappingNode {
+			maps++
+		}
+	}
+	return maps
 }
 
 // pastLimit tells a refusal from a file that does not parse.

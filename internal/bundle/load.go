@@ -34,8 +34,9 @@ type Bundle struct {
 	Warnings []string
 
 	csvSource string
-	// read counts the files.
+	// read counts the files, and maps the mappings in them.
 	read usage
+	maps int
 	// ignored holds those of the Warnings that an admin should see too.
 	ignored []string
 	// lostDependencies holds those about dependencies.
@@ -162,6 +163,7 @@ func (b *Bundle) readDocuments(files fs.FS, name string) ([]*yaml.Node, error) {
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", name, err)
 	}
+	b.maps += countMaps(documents)
 	return documents, nil
 }
 

@@ -27,8 +27,8 @@ type Options struct {
 	Verbatim bool
 }
 
-// Render returns the objects that install b, sorted by kind and name. They share only the schemas of
-// CRDs with b, so nobody may change those. A fault in options.Config is a *ConfigError.
+// Render returns the objects that install b, sorted by kind and name. They share with b all that is below
+// the keys of their metadata and spec, so nobody may change that. A fault in options.Config is a *ConfigError.
 func Render(b *Bundle, options Options) ([]*unstructured.Unstructured, error) {
 	r, err := newRenderer(b, options)
 	if err != nil {
@@ -130,7 +130,7 @@ func (r *renderer) add(item Manifest) {
 
 func (r *renderer) addManifests() error {
 	for _, manifest := range r.bundle.Manifests {
-		manifest.Object = &unstructured.Unstructured{Object: copyButSchemas(manifest.Object.Object).(map[string]any)}
+		manifest.Object = &unstructured.Unstructured{Object: copyTop(manifest.Object.Object, editedDepth)}
 		if !r.Verbatim {
 			if manifest.Defect != "" {
 				continue
@@ -150,23 +150,16 @@ func (r *renderer) addManifests() error {
 	return nil
 }
 
-// copyButSchemas copies the content of an unstructured object, but shares a CRD's schemas, which are most of a bundle.
-func copyButSchemas(value any) any {
-	switch value := value.(type) {
-	case map[string]any:
-		copied := maps.Clone(value)
-		for key, child := range value {
-			if key != "openAPIV3Schema" {
-				copied[key] = copyButSchemas(child)
-			}
+// editedDepth is how far down rendering changes a manifest: to the keys of its metadata and spec.
+const editedDepth = 2
+
+// copyTop copies maps to a depth, and shares all below.
+func copyTop(fields map[string]any, depth int) map[string]any {
+	copied := maps.Clone(fields)
+	for key, value := range fields {
+		if child, isMap := value.(map[string]any); isMap && depth > 1 {
+			copied[key] = copyTop(child, depth-1)
 		}
-		return copied
-	case []any:
-		copied := slices.Clone(value)
-		for i, child := range value {
-			copied[i] = copyButSchemas(child)
-		}
-		return copied
 	}
-	return value
+	return copied
 }

@@ -8,5 +8,5 @@
 // diagnose puts that into words for people. objectset takes over from OLM v1's Boxcutter runtime.
 //
 // Only apply, crd, objectset and release write to the cluster.
-// These packages may import bundle, catalog, image, kube and text.
+// These packages may import budget, bundle, catalog, image, kube and text.
 package extension

@@ -5,5 +5,5 @@
 // Its errors go into conditions, so the same fault gives the same text on every try, and no text holds
 // a credential or what a registry wrote. A call retries only briefly: callers back off themselves.
 //
-// Of the internal packages it may import only text, and those below it.
+// Of the internal packages it may import only budget, text, and those below it.
 package image

@@ -20,6 +20,7 @@ import (
 	"github.com/google/go-containerregistry/pkg/v1/remote/transport"
 
 	olmv1 "github.com/chandler-olm/chandler/api/v1"
+	"github.com/chandler-olm/chandler/internal/budget"
 )
 
 // CatalogLabel is the config label in which a catalog image names its directory.
@@ -96,7 +97,7 @@ func (c *Client) PullCatalog(ctx context.Context, ref, scratchDir string) (fs.FS
 		if err := errors.Join(os.RemoveAll(work), os.MkdirAll(catalog, 0o700)); err != nil {
 			return diskError(err)
 		}
-		result, err := unpack(img, []string{dir}, c.opts.MaxCatalogBytes, func(b blob, content io.Reader) error {
+		result, err := unpack(ctx, img, []string{dir}, c.opts.MaxCatalogBytes, func(b blob, content io.Reader) error {
 			return writeFile(blobPath(b), content)
 		})
 		if err != nil {
@@ -132,12 +133,15 @@ type Pulled struct {
 	SignedBy string
 }
 
-// PullBundle unpacks an image that [Client.Verify] would accept.
+// PullBundle unpacks an image that [Client.Verify] would accept, within the budget of ctx.
 func (c *Client) PullBundle(ctx context.Context, ref string, verify ...*olmv1.Verification) (Pulled, error) {
 	bundle := fstest.MapFS{}
 	pulled, err := c.pull(ctx, ref, bundleNames, verify, func(img v1.Image) error {
 		contents := map[blob][]byte{}
-		result, err := unpack(img, []string{"manifests", "metadata"}, c.opts.MaxBundleBytes, func(b blob, content io.Reader) error {
+		result, err := unpack(ctx, img, []string{"manifests", "metadata"}, c.opts.MaxBundleBytes, func(b blob, content io.Reader) error {
+			if err := budget.Take(ctx, b.size); err != nil {
+				return err
+			}
 			contents[b] = make([]byte, b.size)
 			_, err := io.ReadFull(content, contents[b])
 			return err

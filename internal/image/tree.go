@@ -54,6 +54,12 @@ func entryPath(name string) (string, error) {
 	return clean, nil
 }
 
+// footprint estimates the memory that a tree keeps of an entry, should all its directories be new.
+func footprint(header *tar.Header) int64 {
+	const perNode = 400
+	return int64(len(header.Name) + len(header.Linkname) + perNode*(1+strings.Count(header.Name, "/")))
+}
+
 // add applies one entry. at is its content, should it be a regular file.
 func (t *tree) add(name string, header *tar.Header, at blob) error {
 	if t.entries++; t.entries > maxEntries {

@@ -4,6 +4,7 @@ import (
 	"archive/tar"
 	"bufio"
 	"bytes"
+	"context"
 	"errors"
 	"io"
 	"slices"
@@ -12,10 +13,16 @@ import (
 	v1 "github.com/google/go-containerregistry/pkg/v1"
 	"github.com/klauspost/compress/gzip"
 	"github.com/klauspost/compress/zstd"
+
+	"github.com/chandler-olm/chandler/internal/budget"
 )
 
-// maxSkippedBytes bounds a layer beyond the files that are kept: room for a base system.
-const maxSkippedBytes = 8 << 30
+const (
+	// maxSkippedBytes bounds a layer beyond the files that are kept: room for a base system.
+	maxSkippedBytes = 8 << 30
+	// maxWindow bounds the memory that a layer in zstd may ask for.
+	maxWindow = 128 << 20
+)
 
 // unpacked is the part of an image that was asked for.
 type unpacked struct {
@@ -25,7 +32,7 @@ type unpacked struct {
 
 // unpack passes save the content of every file under dirs, once for each blob, perhaps with some that a
 // later layer removes. A layer is read twice only if a link leads into it from dirs.
-func unpack(img v1.Image, dirs []string, limit int64, save func(blob, io.Reader) error) (unpacked, error) {
+func unpack(ctx context.Context, img v1.Image, dirs []string, limit int64, save func(blob, io.Reader) error) (unpacked, error) {
 	layers, err := img.Layers()
 	if err != nil {
 		return unpacked{}, err
@@ -42,9 +49,12 @@ func unpack(img v1.Image, dirs []string, limit int64, save func(blob, io.Reader)
 
 	tree := newTree()
 	for i, layer := range layers {
-		if err := readLayer(layer, i, limit, func(header *tar.Header, at blob, content io.Reader) error {
+		if err := readLayer(ctx, layer, i, limit, func(header *tar.Header, at blob, content io.Reader) error {
 			name, err := entryPath(header.Name)
 			if err != nil {
+				return err
+			}
+			if err := budget.Take(ctx, footprint(header)); err != nil {
 				return err
 			}
 			if err := tree.add(name, header, at); err != nil || header.Typeflag != tar.TypeReg {
@@ -87,7 +97,7 @@ func unpack(img v1.Image, dirs []string, limit int64, save func(blob, io.Reader)
 		if !again[i] {
 			continue
 		}
-		if err := readLayer(layer, i, limit, func(_ *tar.Header, at blob, content io.Reader) error {
+		if err := readLayer(ctx, layer, i, limit, func(_ *tar.Header, at blob, content io.Reader) error {
 			if missing[at] {
 				return keep(at, content)
 			}
@@ -102,15 +112,15 @@ func unpack(img v1.Image, dirs []string, limit int64, save func(blob, io.Reader)
 type entryVisitor func(header *tar.Header, at blob, content io.Reader) error
 
 // readLayer visits a layer's entries. They may be trusted only if it returns nil: the digest is checked last.
-func readLayer(layer v1.Layer, number int, limit int64, visit entryVisitor) error {
+func readLayer(ctx context.Context, layer v1.Layer, number int, limit int64, visit entryVisitor) error {
 	body, err := layer.Compressed()
 	if err != nil {
 		return err
 	}
 	defer body.Close()
 	raw := &stickyReader{Reader: body}
-	err = readArchive(bufio.NewReaderSize(raw, 32<<10), number, min(limit, 1<<62)+maxSkippedBytes, visit)
-	if _, refused := errors.AsType[contentError](err); refused {
+	err = readArchive(ctx, bufio.NewReaderSize(raw, 32<<10), number, min(limit, 1<<62)+maxSkippedBytes, visit)
+	if _, refused := errors.AsType[contentError](err); refused || errors.Is(err, budget.ErrExhausted) {
 		return err
 	}
 	// Reading to the end checks the digest, and tells a damaged transfer from a damaged image.
@@ -123,7 +133,7 @@ func readLayer(layer v1.Layer, number int, limit int64, visit entryVisitor) erro
 	return nil
 }
 
-func readArchive(raw *bufio.Reader, number int, limit int64, visit entryVisitor) error {
+func readArchive(ctx context.Context, raw *bufio.Reader, number int, limit int64, visit entryVisitor) error {
 	var stream io.Reader = raw
 	switch magic, _ := raw.Peek(4); { // Media types are often wrong. An error shows on the next read.
 	case bytes.HasPrefix(magic, []byte{0x1f, 0x8b}):
@@ -133,7 +143,13 @@ func readArchive(raw *bufio.Reader, number int, limit int64, visit entryVisitor)
 		}
 		stream = unzipped
 	case bytes.Equal(magic, []byte{0x28, 0xb5, 0x2f, 0xfd}):
-		decoder, err := zstd.NewReader(raw, zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxWindow(128<<20))
+		var frame zstd.Header
+		if start, _ := raw.Peek(zstd.HeaderMaxSize); frame.Decode(start) == nil {
+			if err := budget.Take(ctx, int64(min(max(frame.WindowSize, frame.FrameContentSize), maxWindow))); err != nil {
+				return err
+			}
+		}
+		decoder, err := zstd.NewReader(raw, zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxWindow(maxWindow))
 		if err != nil {
 			return err
 		}

@@ -34,6 +34,8 @@ type Outcome[V any] struct {
 type Jobs[V any] struct {
 	// LongestWait, if set before any job starts, bounds the delay after a failure by the value that came with it.
 	LongestWait func(V) time.Duration
+	// Discard, if set before any job starts, is given each value once Get will return it no more.
+	Discard func(V)
 
 	wake   func(key string)
 	ctx    context.Context
@@ -126,13 +128,22 @@ func (j *Jobs[V]) drop(key string) {
 	if old.retry != nil {
 		old.retry.Stop()
 	}
+	j.discard(old.outcome)
 	delete(j.jobs, key)
 }
 
+func (j *Jobs[V]) discard(outcome Outcome[V]) {
+	if outcome.Done && j.Discard != nil {
+		j.Discard(outcome.Value)
+	}
+}
+
 func (j *Jobs[V]) finish(key string, ended *job[V], value V, err error) {
+	unwanted := Outcome[V]{Done: true, Value: value, Err: err, At: time.Now()}
+	defer func() { j.discard(unwanted) }()
 	j.update(key, ended, func() {
 		ended.running = false
-		ended.outcome = Outcome[V]{Done: true, Value: value, Err: err, At: time.Now()}
+		ended.outcome, unwanted = unwanted, ended.outcome
 		if err == nil {
 			ended.failures = 0
 			return

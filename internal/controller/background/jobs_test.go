@@ -78,3 +78,26 @@ func TestAPanicBecomesAnError(t *testing.T) {
 		require.ErrorContains(t, jobs.Get("a", "x", work).Err, "bad image")
 	})
 }
+
+func TestEachValueIsDiscardedOnceItIsNoLongerReturned(t *testing.T) {
+	inBubble(t, func(t *testing.T, jobs *Jobs[int], _ <-chan string) {
+		discarded := make(chan int, 10)
+		jobs.Discard = func(value int) { discarded <- value }
+		run := func(input string, value int) {
+			jobs.Get("a", input, func(context.Context) (int, error) { time.Sleep(time.Second); return value, nil })
+		}
+		run("x", 1)
+		time.Sleep(time.Minute)
+		require.Empty(t, discarded)
+
+		jobs.Refresh("a")
+		run("x", 2)
+		require.Equal(t, 1, <-discarded, "it was replaced")
+		run("y", 3)
+		require.Equal(t, 2, <-discarded, "its input has changed")
+		jobs.Forget("a")
+		require.Equal(t, 3, <-discarded, "it came too late")
+		synctest.Wait()
+		require.Empty(t, discarded)
+	})
+}

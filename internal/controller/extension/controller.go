@@ -3,6 +3,7 @@
 package extension
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"sync"
@@ -26,6 +27,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/source"
 
 	v1 "github.com/chandler-olm/chandler/api/v1"
+	"github.com/chandler-olm/chandler/internal/budget"
 	"github.com/chandler-olm/chandler/internal/catalog/store"
 	"github.com/chandler-olm/chandler/internal/controller/background"
 	"github.com/chandler-olm/chandler/internal/controller/coexist"
@@ -62,6 +64,8 @@ type Options struct {
 	Images          Images
 	// Clock dates records, deadlines and certificates. The default is the real one.
 	Clock clock.PassiveClock
+	// SharedMemory, if set, replaces [sharedMemory].
+	SharedMemory int64
 }
 
 type (
@@ -84,6 +88,8 @@ type reconciler struct {
 	peers         peers
 	// slots limits the preparations that run at once.
 	slots *semaphore.Weighted
+	// budget bounds the memory that bundles and records take, in reconciles and in the background.
+	budget *budget.Budget
 
 	// queue is set before the first reconcile, and so before anything can call wake.
 	queue workqueue.TypedRateLimitingInterface[reconcile.Request]
@@ -181,10 +187,10 @@ func Setup(mgr ctrl.Manager, options Options) error {
 		Options: options, cache: mgr.GetClient(), live: mgr.GetAPIReader(), cluster: cluster,
 		records:  release.NewStore(cluster.Kube.CoreV1(), options.SystemNamespace),
 		recorder: mgr.GetEventRecorder("chandler"),
-		memories: map[string]*memory{},
+		memories: map[string]*memory{}, budget: budget.New(cmp.Or(options.SharedMemory, sharedMemory)),
 	}
 	r.preparations, r.slots = background.NewJobs[*prepare.Result](r.wake), semaphore.NewWeighted(workers)
-	r.preparations.LongestWait = longestWait
+	r.preparations.LongestWait, r.preparations.Discard = longestWait, discard
 	r.lookups, r.verifications = background.NewJobs[*prepare.Found](r.wake), background.NewJobs[string](r.wake)
 	if err := errors.Join(mgr.Add(r.preparations), mgr.Add(r.lookups), mgr.Add(r.verifications), mgr.Add(newCollector(mgr.GetClient()))); err != nil {
 		return err
@@ -206,7 +212,7 @@ func Setup(mgr ctrl.Manager, options Options) error {
 			MaxConcurrentReconciles: workers,
 			RateLimiter:             workqueue.NewTypedItemExponentialFailureRateLimiter[reconcile.Request](250*time.Millisecond, 15*time.Second),
 		}).
-		Complete(r.forgetting(r.pipeline(gate)))
+		Complete(r.forgetting(r.withinBudget(r.pipeline(gate))))
 }
 
 // matters leaves out the echo of a status write, which could otherwise outrun the backoff.

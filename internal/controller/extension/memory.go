@@ -7,6 +7,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	v1 "github.com/chandler-olm/chandler/api/v1"
+	"github.com/chandler-olm/chandler/internal/budget"
 	"github.com/chandler-olm/chandler/internal/controller/background"
 	"github.com/chandler-olm/chandler/internal/extension/manifest"
 	"github.com/chandler-olm/chandler/internal/extension/overlap"
@@ -43,6 +44,8 @@ type memory struct {
 	immutable []manifest.Ref
 	underway  underway
 	retry     retry
+	// decided is set during a reconcile that has decided on the next change.
+	decided bool
 
 	// repairs slows down a fight with another controller over some field.
 	repairs   *rate.Limiter
@@ -64,6 +67,8 @@ type memory struct {
 type underway struct {
 	key string
 	*prepare.Result
+	// hold has taken over from the Result's.
+	hold *budget.Hold
 	// unreached lists the objects that it has not come to.
 	unreached []manifest.Ref
 }
@@ -88,9 +93,15 @@ func (r *retry) failed(key string, err error, limit time.Duration) time.Duration
 	return delay
 }
 
+func (m *memory) endRollout() {
+	m.underway.hold.Release()
+	m.underway = underway{}
+}
+
 // committed drops what was about the release before.
 func (m *memory) committed(record *release.Record) {
-	m.installed, m.underway, m.immutable = record.Bundle, underway{}, nil
+	m.installed, m.immutable = record.Bundle, nil
+	m.endRollout()
 	m.puller.Forget()
 	m.stage, m.availableSince, m.reroutingSince, m.settlingSince = overlap.Stage{}, time.Time{}, time.Time{}, time.Time{}
 }
@@ -100,7 +111,11 @@ func (r *reconciler) recall(extension *v1.ClusterExtension) *memory {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	known := r.memories[extension.Name]
-	if known == nil || known.uid != extension.UID {
+	if known != nil && known.uid != extension.UID {
+		known.endRollout()
+		known = nil
+	}
+	if known == nil {
 		known = &memory{uid: extension.UID, repairs: rate.NewLimiter(1, 10), mayHaveSets: r.census.MayHaveSets(extension.Name)}
 		known.puller = &prepare.Puller{Images: r.Images, Failure: "cannot pull bundle %s"}
 		r.memories[extension.Name] = known

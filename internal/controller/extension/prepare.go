@@ -12,6 +12,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	v1 "github.com/chandler-olm/chandler/api/v1"
+	"github.com/chandler-olm/chandler/internal/budget"
 	"github.com/chandler-olm/chandler/internal/controller/background"
 	"github.com/chandler-olm/chandler/internal/extension/apply"
 	"github.com/chandler-olm/chandler/internal/extension/cause"
@@ -55,9 +56,10 @@ func (r *reconciler) prepare(ctx context.Context, p *pass) error {
 		Dependents: r.peers.dependents, Puller: memory.puller,
 		LookUp: func(key string, work func(context.Context) (*prepare.Found, error)) (*prepare.Found, error) {
 			lookedUp = true
-			job := r.lookups.Get(name, fmt.Sprint(p.Object.UID, p.Object.Generation, key), func(ctx context.Context) (*prepare.Found, error) {
+			job := r.lookups.Get(name, fmt.Sprint(p.Object.UID, p.Object.Generation, key), func(ctx context.Context) (found *prepare.Found, err error) {
 				memory.puller.Forget()
-				return work(ctx)
+				waitErr := r.budget.Do(ctx, name, func(ctx context.Context) { found, err = work(ctx) })
+				return found, cmp.Or(waitErr, err)
 			})
 			return job.Value, job.Err
 		},
@@ -69,6 +71,7 @@ func (r *reconciler) prepare(ctx context.Context, p *pass) error {
 	if err != nil {
 		return err
 	}
+	memory.decided = true
 	f.outcome, f.decision, f.catalogs, f.offer = &outcome, &outcome.Decision, outcome.Catalogs, outcome.Resolution.Package
 	if opens := outcome.Decision.NextWindow; !opens.IsZero() {
 		p.RequeueAfter(opens.Sub(f.now))
@@ -95,8 +98,8 @@ func (r *reconciler) prepare(ctx context.Context, p *pass) error {
 		memory.puller.Forget()
 		memory.retry = retry{}
 	case result == nil:
-	case outcome.Held() && result.Preview != nil:
-		f.plan = result.Plan(p.Object)
+	case outcome.Held() && result.Plan != nil:
+		f.plan = result.Plan
 	case result.Err == nil:
 		f.ready = result
 	default:
@@ -173,19 +176,28 @@ func (r *reconciler) runPreparation(ctx context.Context, name string, memory *me
 	defer time.AfterFunc(slotTime, release).Stop()
 	defer release()
 
-	result := work(ctx)
+	var result *prepare.Result
+	if err := r.budget.Do(ctx, name, func(ctx context.Context) {
+		switch result = work(ctx); {
+		case o.Held() || result.Err != nil:
+			result = &prepare.Result{Plan: result.Plan, Err: result.Err, Costly: result.Costly}
+		case ctx.Err() != nil:
+			result = &prepare.Result{Err: ctx.Err()}
+		default:
+			result.Memory = budget.Keep(ctx)
+		}
+	}); err != nil {
+		return nil, err
+	}
 	// The cure may be a new image under the same tag.
 	if result.Err != nil && o.Change.Bundle.NamedDigest() == "" {
 		memory.puller.Forget()
 		r.lookups.Refresh(name)
 	}
-	switch {
-	case o.Held() && result.Preview != nil:
-		return &prepare.Result{Preview: result.Preview, Err: result.Err}, nil
-	case result.Err != nil:
-		return &prepare.Result{Costly: result.Costly}, result.Err
+	if result.Plan != nil {
+		return result, nil
 	}
-	return result, nil
+	return result, result.Err
 }
 
 // longestWait is before a failed preparation is tried again. It grows with what a try costs.

@@ -23,13 +23,14 @@ func (r *reconciler) rollOut(ctx context.Context, p *pass) error {
 	if f.ready == nil {
 		return nil
 	}
-	r.preparations.Forget(p.Object.Name)
+	var err error
 	if f.memory.underway.Result != f.ready {
-		if err := f.begin(ctx); err != nil {
-			f.rollout = noRollout
-			p.RequeueAfter(f.memory.retry.failed(f.key, err, retryCostly))
-			return err
-		}
+		err = f.begin(ctx)
+	}
+	if r.preparations.Forget(p.Object.Name); err != nil {
+		f.rollout = noRollout
+		p.RequeueAfter(f.memory.retry.failed(f.key, err, retryCostly))
+		return err
 	}
 
 	record := f.History().Latest()
@@ -69,7 +70,8 @@ func (f *findings) begin(ctx context.Context) error {
 	if _, err := f.Release.Begin(ctx, draft.Content, draft.Notes, f.now); err != nil {
 		return err
 	}
-	f.memory.underway = underway{key: f.key, Result: f.ready}
+	f.memory.endRollout()
+	f.memory.underway = underway{key: f.key, Result: f.ready, hold: f.ready.Memory.Move()}
 	return nil
 }
 
@@ -85,7 +87,8 @@ func (f *findings) applyDraft(ctx context.Context) ([]manifest.Ref, error) {
 
 func (f *findings) stopRollout() {
 	f.Session.Interrupt(true)
-	f.rollout, f.memory.underway = noRollout, underway{}
+	f.rollout = noRollout
+	f.memory.endRollout()
 }
 
 func completion(pending, deployed *release.Record) string {
@@ -110,6 +113,7 @@ func (r *reconciler) abandon(ctx context.Context, p *pass) error {
 	}
 	for _, record := range f.History().Attempts() {
 		if record.Status.IsPending() && record.Damage == nil {
+			f.stopRollout()
 			if _, err := f.Release.Mark(ctx, record, common.StatusFailed, "Interrupted, and not resumed"); err != nil {
 				return err
 			}

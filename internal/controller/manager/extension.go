@@ -10,5 +10,7 @@ import (
 
 // setupExtensions adds the extension controller. The options have their defaults.
 func setupExtensions(mgr ctrl.Manager, opts Options, catalogs *catalog.Content, images *image.Client) error {
-	return extension.Setup(mgr, extension.Options{SystemNamespace: opts.SystemNamespace, Catalogs: catalogs, Images: images, Clock: opts.Clock})
+	return extension.Setup(mgr, extension.Options{
+		SystemNamespace: opts.SystemNamespace, Catalogs: catalogs, Images: images, Clock: opts.Clock, SharedMemory: opts.SharedMemory,
+	})
 }

@@ -73,6 +73,8 @@ type Options struct {
 	Images image.Options
 	Store  store.Options
 	Server server.Options
+	// SharedMemory, if set, is how many bytes the bundles and records of all extensions but one may take at once.
+	SharedMemory int64
 
 	Clock  clock.PassiveClock
 	Logger logr.Logger

@@ -20,6 +20,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/yaml"
 
 	v1 "github.com/chandler-olm/chandler/api/v1"
+	"github.com/chandler-olm/chandler/internal/text/density"
 )
 
 // Entry is an object without its content: enough to find it, and to tell whether it has changed.
@@ -129,6 +130,16 @@ func Size(objects []Object) (size int) {
 		size += len(object.JSON)
 	}
 	return size
+}
+
+// Footprint estimates the memory that objects take while they are recorded and applied.
+func Footprint(objects []Object) (total int64) {
+	// The text is in the content, in the JSON, and in a record or a request.
+	const copies = 3
+	for _, object := range objects {
+		total += copies*int64(len(object.JSON)) + density.Footprint(bytes.Count(object.JSON, []byte(",")), bytes.Count(object.JSON, []byte("{")))
+	}
+	return total
 }
 
 // Format writes objects as a release record holds them: one JSON object a line.

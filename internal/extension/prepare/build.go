@@ -123,13 +123,20 @@ func (p *preparation) findsLeftovers(ctx context.Context) bool {
 	return len(existing) > 0 || p.Session.SeesObjects()
 }
 
-func (p *preparation) render(ctx context.Context, source *bundle.Bundle, owned []manifest.Ref) (err error) {
-	draft := p.Draft
+func (p *preparation) render(ctx context.Context, source *bundle.Bundle, owned []manifest.Ref) error {
 	options := bundle.Options{Namespace: p.Extension.Spec.Namespace, Config: decide.Config(p.Extension), CertProvider: bundle.CertBuiltin}
 	options.NoCondition = p.staysWithoutCondition(owned)
 	if err := p.chooseCertProvider(ctx, source, owned, &options); err != nil {
 		return err
 	}
+	return allocate(ctx, func() (int64, error) {
+		err := p.fillDraft(source, options)
+		return manifest.Footprint(p.Draft.Objects), err
+	})
+}
+
+func (p *preparation) fillDraft(source *bundle.Bundle, options bundle.Options) error {
+	draft := p.Draft
 	rendered, err := bundle.Render(source, options)
 	if _, config := errors.AsType[*bundle.ConfigError](err); config {
 		return cause.Errorf(v1.CauseInvalidSpec, "spec.config does not suit bundle %s: %w", draft.Notes.Bundle.Name, err)

@@ -34,17 +34,24 @@ func (p *preparation) inheritsCertificate(ctx context.Context, source *bundle.Bu
 		return false, nil
 	}
 	options.CertProvider = bundle.CertBuiltin
+	var secrets []manifest.Ref
 	// Rendering for the release itself reports any error.
-	rendered, _ := bundle.Render(source, options)
-	for _, object := range rendered {
-		if ref := manifest.RefTo(object); ref.Is(manifest.SecretKind) && certs.Involves(object) {
-			secret, err := p.Session.Fetch(ctx, ref)
-			if err != nil {
-				return false, err
+	_ = allocate(ctx, func() (int64, error) {
+		rendered, err := bundle.Render(source, options)
+		for _, object := range rendered {
+			if ref := manifest.RefTo(object); ref.Is(manifest.SecretKind) && certs.Involves(object) {
+				secrets = append(secrets, ref)
 			}
-			if secret != nil && (secret.GetAnnotations()[bundle.ServiceAnnotation] != "" || secret.GetAnnotations()["cert-manager.io/certificate-name"] == "") {
-				return true, nil
-			}
+		}
+		return 0, err
+	})
+	for _, ref := range secrets {
+		secret, err := p.Session.Fetch(ctx, ref)
+		if err != nil {
+			return false, err
+		}
+		if secret != nil && (secret.GetAnnotations()[bundle.ServiceAnnotation] != "" || secret.GetAnnotations()["cert-manager.io/certificate-name"] == "") {
+			return true, nil
 		}
 	}
 	return false, nil

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	v1 "github.com/chandler-olm/chandler/api/v1"
+	"github.com/chandler-olm/chandler/internal/budget"
 	"github.com/chandler-olm/chandler/internal/catalog/fbc"
 	"github.com/chandler-olm/chandler/internal/extension/cause"
 	"github.com/chandler-olm/chandler/internal/extension/decide"
@@ -73,7 +74,11 @@ type Result struct {
 	First []manifest.Object
 	// DropsVersions holds the CRDs whose stored versions must be dropped first.
 	DropsVersions []manifest.Object
-	Preview       *Preview
+	// Plan is what status holds of the Preview.
+	Preview *Preview
+	Plan    *v1.UpgradePlan
+	// Memory accounts for the Draft, if the work ran within a budget.
+	Memory *budget.Hold
 	// StaleConfig is set for a rollback that has its record's configuration, since its bundle could not be had.
 	StaleConfig bool
 	// Remarks are for whoever reviews the change.
@@ -129,10 +134,17 @@ func next(ctx context.Context, current *installation.Installation, env Environme
 	p.change, p.env.Describe = o.Change, env.Describe || o.Held()
 	// The package of a bundle image is known only now.
 	current.Session.Package = o.Change.Bundle.Package
+	// Each run has its own copy, so that it can be started over, and leaves nothing behind but its result.
+	run := func(ctx context.Context) *Result {
+		own := *p
+		own.Installation = p.Snapshot()
+		result := *own.run(ctx)
+		return &result
+	}
 	if env.Run != nil {
-		o.Result = env.Run(o, p.run)
+		o.Result = env.Run(o, run)
 	} else {
-		o.Result = p.run(ctx)
+		o.Result = run(ctx)
 	}
 	return o, nil
 }
@@ -172,7 +184,9 @@ func (p *preparation) run(ctx context.Context) *Result {
 		p.Err, p.Costly = errors.Join(p.Err, p.checkObjects(ctx)), true
 	}
 	if p.env.Describe {
-		p.Err = errors.Join(p.Err, p.describe(ctx))
+		if p.Err = errors.Join(p.Err, p.describe(ctx)); p.Preview != nil {
+			p.Plan = p.plan(p.Extension)
+		}
 	}
 	return &p.Result
 }

@@ -144,7 +144,7 @@ func TestAPlanFindsAllThatIsInTheWayAndTheControllerStopsAtWhatIsCheap(t *testin
 
 	planned := f.prepare(next, true)
 	assert.ElementsMatch(t, []v1.CauseType{v1.CauseUnmetDependency, v1.CauseObjectRejected, v1.CauseObjectNotOwned, v1.CauseStrictCRDSafety}, typesOf(planned))
-	plan := planned.Plan(f.extension)
+	plan := planned.Plan
 	assert.Len(t, plan.Obstacles, 4)
 	assert.False(t, plan.CRDs[0].Safe)
 

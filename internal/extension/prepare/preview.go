@@ -73,8 +73,8 @@ func (p *preparation) compare(ctx context.Context) (_ *Preview, err error) {
 	return &Preview{Changes: diff.Compare(manifest.Contents(installed), manifest.Contents(p.Draft.Objects))}, err
 }
 
-// Plan cuts a result that has a Preview down to what status.plan holds. Refusals come before the verdicts that pass.
-func (r *Result) Plan(extension *v1.ClusterExtension) *v1.UpgradePlan {
+// plan cuts a result that has a Preview down to what status.plan holds. Refusals come before the verdicts that pass.
+func (r *Result) plan(extension *v1.ClusterExtension) *v1.UpgradePlan {
 	p := r.Preview
 	// A request that has failed says nothing about the upgrade.
 	obstacles := slices.DeleteFunc(cause.Of(r.Err), func(c v1.Cause) bool { return c.Type == v1.CauseRequestFailed })

@@ -4,11 +4,11 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"io/fs"
 	"reflect"
 	"sync"
 
 	v1 "github.com/chandler-olm/chandler/api/v1"
+	"github.com/chandler-olm/chandler/internal/budget"
 	"github.com/chandler-olm/chandler/internal/bundle"
 	"github.com/chandler-olm/chandler/internal/catalog/fbc"
 	"github.com/chandler-olm/chandler/internal/extension/cause"
@@ -30,8 +30,8 @@ type Pulled struct {
 	Signature release.Signature
 }
 
-// Puller pulls the bundles of one extension. It keeps the last, so that a change that keeps failing does not ask
-// the registry each time. It is safe for concurrent use.
+// Puller pulls the bundles of one extension. It keeps the last if there is room, so that a change that keeps
+// failing does not ask the registry each time. It is safe for concurrent use.
 type Puller struct {
 	Images Images
 	// Failure is the format of a failed pull's first words, given the bundle's name.
@@ -53,7 +53,7 @@ func (p *Puller) Pull(ctx context.Context, wanted release.Bundle, digest string,
 	last := p.last
 	p.mu.Unlock()
 	if last.Pulled != nil && last.wanted.Image == wanted.Image && (digest == "" || digest == last.Digest) && reflect.DeepEqual(last.trust, trust) {
-		return last.Pulled, nil
+		return last.Pulled, budget.Take(ctx, last.Footprint())
 	}
 
 	name := cmp.Or(wanted.Name, wanted.Image)
@@ -63,27 +63,25 @@ func (p *Puller) Pull(ctx context.Context, wanted release.Bundle, digest string,
 	}
 	pulled := &Pulled{Digest: files.Digest, Signature: trust.Signature}
 	pulled.Signature.By = cmp.Or(files.SignedBy, trust.Signature.By)
-	if pulled.Bundle, err = load(files.Files); err != nil {
-		return nil, unusable(name, err)
+	if err := allocate(ctx, func() (_ int64, err error) {
+		if pulled.Bundle, err = bundle.Load(files.Files); err != nil {
+			return 0, unusable(name, err)
+		}
+		return pulled.Footprint(), nil
+	}); err != nil {
+		return nil, err
 	}
 
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	p.last.wanted, p.last.trust, p.last.Pulled = wanted, trust, pulled
+	if p.last.Pulled = nil; mayKeep(pulled) {
+		p.last.wanted, p.last.trust, p.last.Pulled = wanted, trust, pulled
+	}
 	if p.minKubeVersions == nil {
 		p.minKubeVersions = map[string]string{}
 	}
 	p.minKubeVersions[wanted.Image] = pulled.MinKubeVersion()
 	return pulled, nil
-}
-
-// loading lets one bundle be parsed at a time. That waits for nothing, and takes many times the bundle's size in memory.
-var loading sync.Mutex
-
-func load(files fs.FS) (*bundle.Bundle, error) {
-	loading.Lock()
-	defer loading.Unlock()
-	return bundle.Load(files)
 }
 
 // Forget frees the last bundle, so that its tag is looked up again.

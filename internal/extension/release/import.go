@@ -13,16 +13,11 @@ import (
 func (r *Release) Import(ctx context.Context, record Record, content Content) (*Record, error) {
 	release := &helm.Release{
 		Name: r.name, Namespace: r.namespace, Version: record.Revision,
-		Info:     &helm.Info{FirstDeployed: record.DeployedAt, LastDeployed: record.DeployedAt},
-		Chart:    content.chart(),
-		Manifest: manifest.Format(content.Objects),
-		Labels:   record.Notes.Bundle.labels(),
+		Info:   &helm.Info{FirstDeployed: record.DeployedAt, LastDeployed: record.DeployedAt},
+		Labels: record.Notes.Bundle.labels(),
 	}
 	release.SetStatus(record.Status, record.Description)
-	release.Labels[notesKey] = record.Notes.encode()
-	record.readRelease(release, content)
-	delete(r.contents, record.Revision)
-	return r.write(ctx, &record, release)
+	return r.writeNew(ctx, &record, release, content)
 }
 
 // Ref names the index Secret of a record.

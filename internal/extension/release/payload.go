@@ -2,17 +2,19 @@ package release
 
 import (
 	"bytes"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
 	"maps"
+	"slices"
 	"sync"
 	"time"
 
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+	jsonv1 "github.com/go-json-experiment/json/v1"
 	"github.com/klauspost/compress/gzip"
 	"helm.sh/helm/v4/pkg/chart/common"
-	chart "helm.sh/helm/v4/pkg/chart/v2"
 	helm "helm.sh/helm/v4/pkg/release/v1"
 
 	"github.com/chandler-olm/chandler/internal/extension/manifest"
@@ -52,26 +54,84 @@ type written struct {
 	} `json:"info"`
 }
 
+// coding lets one record be encoded or decoded at a time. That waits for nothing, and takes several times its size in memory.
+var coding sync.Mutex
+
+var (
+	// helmJSON reads and writes as Helm does, but in pieces.
+	helmJSON = json.JoinOptions(jsonv1.DefaultOptionsV1(), jsonv1.ReportErrorsWithLegacySemantics(false))
+	// withoutFiles passes over the chart's copies of the objects, which only OLM v1 reads.
+	withoutFiles = json.WithUnmarshalers(json.UnmarshalFromFunc(func(from *jsontext.Decoder, _ *[]*common.File) error { return from.SkipValue() }))
+)
+
+// packed is a release whose chart and manifest are compressed already. They are nearly all of it, and stay the same
+// when its status changes.
+type packed struct {
+	*helm.Release
+	// bulk is a gzip member with the end of the record's JSON.
+	bulk []byte
+}
+
+// pack takes the chart and the manifest out of release. The caller holds [coding].
+func pack(release *helm.Release) (*packed, error) {
+	bulk, err := compress(func(w io.Writer) error {
+		write := func(text string) error { _, err := io.WriteString(w, text); return err }
+		return errors.Join(
+			write(`"chart":`), json.MarshalWrite(w, release.Chart, helmJSON),
+			write(`,"manifest":`), json.MarshalWrite(w, release.Manifest, helmJSON),
+			write("}\n"))
+	})
+	release.Chart, release.Manifest = nil, ""
+	return &packed{release, bulk}, err
+}
+
+// packAs fills a new release with the content.
+func (c Content) packAs(release *helm.Release) (*packed, error) {
+	coding.Lock()
+	defer coding.Unlock()
+	release.Chart, release.Manifest = c.chart(), manifest.Format(c.Objects)
+	return pack(release)
+}
+
+// repack keeps all that a stored record holds, whoever wrote it.
+func repack(data []byte) (*packed, error) {
+	coding.Lock()
+	defer coding.Unlock()
+	release, err := decode(data)
+	if err != nil {
+		return nil, err
+	}
+	return pack(release)
+}
+
+// encode returns a record's data: two gzip members, which any reader takes as one stream.
+func (p *packed) encode() ([]byte, error) {
+	labels := maps.Clone(p.Labels)
+	delete(labels, notesKey)
+	record := written{payload: payload{p.Release, labels}}
+	record.Info.FirstDeployed, record.Info.LastDeployed = p.Info.FirstDeployed.UTC(), p.Info.LastDeployed.UTC()
+	record.Info.Description, record.Info.Status, record.Info.Notes = p.Info.Description, p.Info.Status.String(), p.Info.Notes
+	text, err := json.Marshal(record, helmJSON)
+	if err != nil {
+		return nil, err
+	}
+	text[len(text)-1] = ',' // The bulk ends the object.
+	head, err := compress(func(w io.Writer) error { _, err := w.Write(text); return err })
+	if size := len(head) + len(p.bulk); size > maxCompressed {
+		return nil, fmt.Errorf("the release takes %d bytes compressed, and a record holds %d", size, maxCompressed)
+	}
+	return slices.Concat(head, p.bulk), err
+}
+
 var compressors = sync.Pool{New: func() any { return gzip.NewWriter(nil) }}
 
-func encode(release *helm.Release) ([]byte, error) {
-	labels := maps.Clone(release.Labels)
-	delete(labels, notesKey)
-	record := written{payload: payload{release, labels}}
-	record.Info.FirstDeployed, record.Info.LastDeployed = release.Info.FirstDeployed.UTC(), release.Info.LastDeployed.UTC()
-	record.Info.Description, record.Info.Status, record.Info.Notes = release.Info.Description, release.Info.Status.String(), release.Info.Notes
-
+func compress(write func(io.Writer) error) ([]byte, error) {
 	var data bytes.Buffer
 	compressor := compressors.Get().(*gzip.Writer)
 	defer compressors.Put(compressor)
 	compressor.Reset(&data)
-	if err := errors.Join(json.NewEncoder(compressor).Encode(record), compressor.Close()); err != nil {
-		return nil, err
-	}
-	if data.Len() > maxCompressed {
-		return nil, fmt.Errorf("the release takes %d bytes compressed, and a record holds %d", data.Len(), maxCompressed)
-	}
-	return data.Bytes(), nil
+	err := errors.Join(write(compressor), compressor.Close())
+	return data.Bytes(), err
 }
 
 // CheckSize returns an error if a release cannot be recorded.
@@ -83,22 +143,21 @@ func (c Content) CheckSize(notes Notes) error {
 	if 4*manifest.Size(c.Objects) < maxCompressed {
 		return nil
 	}
-	_, err := encode(&helm.Release{Info: &helm.Info{}, Chart: c.chart(), Manifest: manifest.Format(c.Objects), Labels: notes.Bundle.labels()})
+	release, err := c.packAs(&helm.Release{Info: &helm.Info{}, Labels: notes.Bundle.labels()})
+	if err == nil {
+		_, err = release.encode()
+	}
 	return err
 }
 
-func decode(data []byte) (*helm.Release, error) {
+func decode(data []byte, options ...json.Options) (*helm.Release, error) {
 	stream, err := gzip.NewReader(bytes.NewReader(data))
 	if err != nil {
 		return nil, err
 	}
-	// Reading to the end is what checks the checksum.
-	text, err := io.ReadAll(io.LimitReader(stream, maxPayload))
-	if err != nil {
-		return nil, err
-	}
+	// This reads to the end, which is what checks the checksum.
 	stored := payload{Release: &helm.Release{}}
-	if err := json.Unmarshal(text, &stored); err != nil {
+	if err := json.UnmarshalRead(io.LimitReader(stream, maxPayload), &stored, helmJSON, json.JoinOptions(options...)); err != nil {
 		return nil, err
 	}
 	if stored.Info == nil || stored.Labels[labelBundle] == "" {
@@ -106,6 +165,18 @@ func decode(data []byte) (*helm.Release, error) {
 	}
 	stored.Release.Labels = stored.Labels
 	return stored.Release, nil
+}
+
+// unpack decodes a record. If only its objects cannot be read, the release comes with the error.
+func unpack(data []byte) (*helm.Release, Content, error) {
+	coding.Lock()
+	defer coding.Unlock()
+	release, err := decode(data, withoutFiles)
+	if err != nil {
+		return nil, Content{}, err
+	}
+	content, err := contentOf(release)
+	return release, content, err
 }
 
 func (b Bundle) labels() map[string]string {
@@ -122,41 +193,4 @@ func BundleOf(labels map[string]string) Bundle {
 		Package: labels[labelPackage], Name: labels[labelBundle], Version: labels[labelVersion],
 		Release: labels[labelRelease], Image: labels[labelImage],
 	}
-}
-
-// Content is what a record holds beyond its summary.
-type Content struct {
-	// Annotations are those of the bundle's ClusterServiceVersion.
-	Annotations map[string]string
-	Objects     []manifest.Object
-}
-
-// Draft is a release that is not yet recorded.
-type Draft struct {
-	Content
-	Notes Notes
-}
-
-// chart builds the chart that OLM v1 would: each object is a file, and a template that prints the
-// file, so that Helm never interprets an object's text.
-func (c Content) chart() *chart.Chart {
-	built := &chart.Chart{Metadata: &chart.Metadata{Annotations: c.Annotations}}
-	for _, object := range c.Objects {
-		name := fmt.Sprintf("object-%s.json", object.Digest[:16])
-		built.Files = append(built.Files, &common.File{Name: name, Data: object.JSON})
-		built.Templates = append(built.Templates, &common.File{Name: name, Data: fmt.Appendf(nil, "{{.Files.Get %q}}", name)})
-	}
-	return built
-}
-
-func contentOf(release *helm.Release) (Content, error) {
-	objects, err := manifest.Parse(release.Manifest, manifest.Owner{Name: release.Name, Namespace: release.Namespace})
-	if err != nil {
-		return Content{}, err
-	}
-	content := Content{Objects: objects}
-	if release.Chart != nil && release.Chart.Metadata != nil {
-		content.Annotations = release.Chart.Metadata.Annotations
-	}
-	return content, nil
 }

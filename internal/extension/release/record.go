@@ -136,6 +136,8 @@ type Record struct {
 	Objects     []manifest.Entry
 
 	firstDeployed time.Time
+	// footprint is the memory that its objects take.
+	footprint int64
 	// version is the index Secret's resource version.
 	version string
 	chunked bool

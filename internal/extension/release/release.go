@@ -14,7 +14,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 
-	"github.com/chandler-olm/chandler/internal/extension/manifest"
+	"github.com/chandler-olm/chandler/internal/budget"
 )
 
 const maxDescription = 1024
@@ -27,9 +27,9 @@ type Release struct {
 	owner     metav1.OwnerReference
 	history   History
 
-	// held is the last record that was read or written whole, which the next operation often needs again.
+	// held is the last record that was written, whose status often changes next.
 	held struct {
-		release *helm.Release
+		release *packed
 		index   *corev1.Secret
 	}
 	// contents holds what Content has returned, by revision.
@@ -44,15 +44,17 @@ func (r *Release) Snapshot() *Release {
 // History returns the records.
 func (r *Release) History() History { return r.history }
 
-// Content reads the objects of a record.
+// Content reads the objects of a record, within the budget of ctx.
 func (r *Release) Content(ctx context.Context, record *Record) (Content, error) {
 	content, known := r.contents[record.Revision]
 	if !known {
-		release, err := r.load(ctx, record.Revision)
-		if err != nil {
-			return Content{}, err
+		if err := budget.Take(ctx, record.footprint); err != nil {
+			return Content{}, fmt.Errorf("reading release record %d: %w", record.Revision, err)
 		}
-		if content, err = contentOf(release); err != nil {
+		if _, err := r.load(ctx, record.Revision, func(data []byte) (err error) {
+			_, content, err = unpack(data)
+			return err
+		}); err != nil {
 			return Content{}, err
 		}
 		if r.contents == nil {
@@ -64,23 +66,24 @@ func (r *Release) Content(ctx context.Context, record *Record) (Content, error) 
 	return content, nil
 }
 
-func (r *Release) load(ctx context.Context, revision int) (*helm.Release, error) {
-	if r.held.release != nil && r.held.release.Version == revision {
-		return r.held.release, nil
-	}
-	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
-	defer cancel()
-	r.held.release = nil
-	index, err := r.store.secrets.Get(ctx, indexName(r.name, revision), metav1.GetOptions{})
+// load passes a record's data to decode, and returns its index Secret.
+func (r *Release) load(ctx context.Context, revision int, decode func(data []byte) error) (*corev1.Secret, error) {
+	get := r.store.getter(ctx)
+	index, err := get(indexName(r.name, revision))
+	var data []byte
 	if err == nil {
-		r.held.index = index
-		r.held.release, err = assemble(index, r.store.getter(ctx))
+		data, err = assemble(index, get)
+	}
+	if err == nil {
+		if err = decode(data); err != nil {
+			err = &DamageError{index.Name, err}
+		}
 	}
 	if err != nil {
 		r.store.invalidate(r.name)
 		return nil, fmt.Errorf("cannot read release record %d (a Secret in %s): %w", revision, r.store.namespace, err)
 	}
-	return r.held.release, nil
+	return index, nil
 }
 
 // Begin stores a pending record of content. If the newest record is an attempt at the same bundle, it
@@ -88,10 +91,8 @@ func (r *Release) load(ctx context.Context, revision int) (*helm.Release, error)
 func (r *Release) Begin(ctx context.Context, content Content, notes Notes, now time.Time) (*Record, error) {
 	release := &helm.Release{
 		Name: r.name, Namespace: r.namespace, Version: 1,
-		Info:     &helm.Info{FirstDeployed: now, LastDeployed: now},
-		Chart:    content.chart(),
-		Manifest: manifest.Format(content.Objects),
-		Labels:   notes.Bundle.labels(),
+		Info:   &helm.Info{FirstDeployed: now, LastDeployed: now},
+		Labels: notes.Bundle.labels(),
 	}
 	switch {
 	case r.history.Current() == nil:
@@ -111,18 +112,33 @@ func (r *Release) Begin(ctx context.Context, content Content, notes Notes, now t
 			release.Version = latest.Revision
 		}
 	}
-	release.Labels[notesKey] = notes.encode()
-	record := &Record{}
+	return r.writeNew(ctx, &Record{Notes: notes}, release, content)
+}
+
+// writeNew stores a release with the content, and with the notes of record.
+func (r *Release) writeNew(ctx context.Context, record *Record, release *helm.Release, content Content) (*Record, error) {
+	release.Labels[notesKey] = record.Notes.encode()
 	record.readRelease(release, content)
 	delete(r.contents, release.Version)
-	return r.write(ctx, record, release)
+	filled, err := content.packAs(release)
+	if err != nil {
+		return nil, fmt.Errorf("cannot encode release record %d: %w", release.Version, err)
+	}
+	return r.write(ctx, record, filled)
 }
 
 // Mark changes the status of a record.
 func (r *Release) Mark(ctx context.Context, record *Record, status common.Status, description string) (*Record, error) {
-	release, err := r.load(ctx, record.Revision)
-	if err != nil {
-		return nil, err
+	release := r.held.release
+	if release == nil || release.Version != record.Revision {
+		index, err := r.load(ctx, record.Revision, func(data []byte) (err error) {
+			release, err = repack(data)
+			return err
+		})
+		if err != nil {
+			return nil, err
+		}
+		r.held.index = index
 	}
 	release.SetStatus(status, strings.ToValidUTF8(description[:min(len(description), maxDescription)], ""))
 	marked := *record
@@ -131,7 +147,7 @@ func (r *Release) Mark(ctx context.Context, record *Record, status common.Status
 }
 
 // write creates a record, or replaces the one of its revision.
-func (r *Release) write(ctx context.Context, record *Record, release *helm.Release) (_ *Record, err error) {
+func (r *Release) write(ctx context.Context, record *Record, release *packed) (_ *Record, err error) {
 	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
 	defer cancel()
 	name, index := indexName(r.name, release.Version), r.held.index

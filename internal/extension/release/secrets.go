@@ -10,7 +10,6 @@ import (
 	"strings"
 	"time"
 
-	helm "helm.sh/helm/v4/pkg/release/v1"
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -57,7 +56,7 @@ func indexName(name string, revision int) string {
 func labelValue(text string) string { return manifest.Shorten(text, validation.LabelValueMaxLength) }
 
 // create stores a new record, and returns its index Secret.
-func (s *Store) create(ctx context.Context, release *helm.Release, owner metav1.OwnerReference) (*corev1.Secret, error) {
+func (s *Store) create(ctx context.Context, release *packed, owner metav1.OwnerReference) (*corev1.Secret, error) {
 	index := &corev1.Secret{
 		ObjectMeta: metav1.ObjectMeta{Name: indexName(release.Name, release.Version), OwnerReferences: []metav1.OwnerReference{owner}},
 		Type:       IndexType,
@@ -76,7 +75,7 @@ func (s *Store) create(ctx context.Context, release *helm.Release, owner metav1.
 
 // update fails if the record has changed since before was read. It is atomic: the new chunks exist
 // before the index names them, and the old ones go after.
-func (s *Store) update(ctx context.Context, release *helm.Release, before *corev1.Secret) (*corev1.Secret, error) {
+func (s *Store) update(ctx context.Context, release *packed, before *corev1.Secret) (*corev1.Secret, error) {
 	index := before.DeepCopy()
 	extra, err := fill(index, release, "modifiedAt")
 	if err != nil {
@@ -102,14 +101,19 @@ func (s *Store) deleteSecrets(ctx context.Context, index, fieldSelector string) 
 	})
 }
 
-// getter reads a chunk by its name.
+// getter reads a Secret by its name.
 type getter func(name string) (*corev1.Secret, error)
 
 func (s *Store) getter(ctx context.Context) getter {
-	return func(name string) (*corev1.Secret, error) { return s.secrets.Get(ctx, name, metav1.GetOptions{}) }
+	return func(name string) (*corev1.Secret, error) {
+		ctx, cancel := context.WithTimeout(ctx, requestTimeout)
+		defer cancel()
+		return s.secrets.Get(ctx, name, metav1.GetOptions{})
+	}
 }
 
-func assemble(index *corev1.Secret, get getter) (*helm.Release, error) {
+// assemble joins a record's chunks.
+func assemble(index *corev1.Secret, get getter) ([]byte, error) {
 	var names []string
 	if list := index.Data[extraChunksKey]; len(list) > 0 {
 		if err := json.Unmarshal(list, &names); err != nil {
@@ -130,21 +134,14 @@ func assemble(index *corev1.Secret, get getter) (*helm.Release, error) {
 		}
 		data = append(data, chunk.Data[chunkKey]...)
 	}
-	release, err := decode(data)
-	if err != nil {
-		return nil, &DamageError{index.Name, err}
-	}
-	if notes, ok := index.Annotations[notesKey]; ok {
-		release.Labels[notesKey] = notes
-	}
-	return release, nil
+	return data, nil
 }
 
 func isChunked(index *corev1.Secret) bool { return len(index.Data[extraChunksKey]) > len("null") }
 
 // fill puts a release into its index Secret, and returns the chunks that did not fit, by name.
-func fill(index *corev1.Secret, release *helm.Release, timeLabel string) (map[string][]byte, error) {
-	data, err := encode(release)
+func fill(index *corev1.Secret, release *packed, timeLabel string) (map[string][]byte, error) {
+	data, err := release.encode()
 	if err != nil {
 		return nil, err
 	}

@@ -12,6 +12,7 @@ import (
 	"sync"
 	"time"
 
+	"golang.org/x/sync/semaphore"
 	"helm.sh/helm/v4/pkg/release/common"
 	helm "helm.sh/helm/v4/pkg/release/v1"
 	corev1 "k8s.io/api/core/v1"
@@ -26,8 +27,12 @@ import (
 	"github.com/chandler-olm/chandler/internal/kube/watch"
 )
 
-// requestTimeout bounds one operation on a record, so that Secrets that hang cost a worker little.
-const requestTimeout = 15 * time.Second
+const (
+	// requestTimeout bounds one operation on a record, so that Secrets that hang cost a worker little.
+	requestTimeout = 15 * time.Second
+	// maxReading is how many Secrets, of up to a megabyte each, are in memory at once while histories are read.
+	maxReading = 48
+)
 
 // Store reads and writes the records in one namespace.
 type Store struct {
@@ -35,7 +40,8 @@ type Store struct {
 	namespace string
 	// mirror holds the resource version of every Secret of a record, grouped by release. It is nil
 	// for a store that does not watch.
-	mirror *watch.Mirror[string]
+	mirror  *watch.Mirror[string]
+	reading *semaphore.Weighted
 
 	mu sync.Mutex
 	// cached is keyed by stored name.
@@ -51,7 +57,7 @@ type cachedHistory struct {
 
 // NewStore returns a store that asks the API server each time.
 func NewStore(client corev1client.SecretsGetter, namespace string) *Store {
-	return &Store{secrets: client.Secrets(namespace), namespace: namespace, cached: map[string]cachedHistory{}}
+	return &Store{secrets: client.Secrets(namespace), namespace: namespace, reading: semaphore.NewWeighted(maxReading), cached: map[string]cachedHistory{}}
 }
 
 // Watch makes the store answer from memory while no record changes, and call changed with the name
@@ -115,6 +121,11 @@ func (s *Store) Open(ctx context.Context, extension *v1.ClusterExtension) (*Rele
 		}
 	}
 
+	reading := int64(min(len(secrets), maxReading))
+	if err := s.reading.Acquire(ctx, reading); err != nil {
+		return nil, err
+	}
+	defer s.reading.Release(reading)
 	history, err := s.read(ctx, extension.Name, cached.history)
 	if err != nil {
 		return nil, fmt.Errorf("cannot read the release records (Secrets in %s): %w", s.namespace, err)
@@ -131,10 +142,10 @@ func (s *Store) Open(ctx context.Context, extension *v1.ClusterExtension) (*Rele
 
 // read lists a release's records, and decodes those that differ from before.
 func (s *Store) read(ctx context.Context, name string, before History) (History, error) {
-	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
+	listing, cancel := context.WithTimeout(ctx, requestTimeout)
 	defer cancel()
 	selector := labels.Set{"owner": ownerName, "type": "index", "name": labelValue(name)}
-	indexes, err := s.secrets.List(ctx, metav1.ListOptions{LabelSelector: selector.String()})
+	indexes, err := s.secrets.List(listing, metav1.ListOptions{LabelSelector: selector.String()})
 	if err != nil {
 		return nil, err
 	}
@@ -157,7 +168,7 @@ func (s *Store) read(ctx context.Context, name string, before History) (History,
 func readRecord(index *corev1.Secret, get getter) (*Record, error) {
 	record := &Record{}
 	record.readIndex(index)
-	release, err := assemble(index, get)
+	data, err := assemble(index, get)
 	if damage, ok := errors.AsType[*DamageError](err); ok {
 		record.Damage, record.Bundle = damage, record.Notes.Bundle
 		return record, nil
@@ -165,11 +176,13 @@ func readRecord(index *corev1.Secret, get getter) (*Record, error) {
 	if err != nil {
 		return nil, err
 	}
-	content, err := contentOf(release)
+	release, content, err := unpack(data)
 	if err != nil {
-		record.Damage = &DamageError{index.Name, err}
+		record.Damage, record.Bundle = &DamageError{index.Name, err}, record.Notes.Bundle
 	}
-	record.readRelease(release, content)
+	if release != nil {
+		record.readRelease(release, content)
+	}
 	return record, nil
 }
 
@@ -192,7 +205,7 @@ func (r *Record) readIndex(index *corev1.Secret) {
 func (r *Record) readRelease(release *helm.Release, content Content) {
 	r.Bundle, r.Namespace = BundleOf(release.Labels), release.Namespace
 	r.Description, r.DeployedAt, r.firstDeployed = release.Info.Description, release.Info.LastDeployed, release.Info.FirstDeployed
-	r.Objects = manifest.Entries(content.Objects)
+	r.Objects, r.footprint = manifest.Entries(content.Objects), manifest.Footprint(content.Objects)
 }
 
 // wrote keeps the cache valid across a write of an index Secret.

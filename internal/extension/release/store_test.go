@@ -1,9 +1,12 @@
 package release
 
 import (
+	"bytes"
+	"compress/gzip"
 	"encoding/base64"
 	"encoding/json"
 	"fmt"
+	"io"
 	"math/rand/v2"
 	"strings"
 	"testing"
@@ -85,6 +88,27 @@ func TestALargeRecordOfALongNameIsStoredWholeAndRemovedWhole(t *testing.T) {
 
 	require.NoError(t, release.Delete(t.Context(), written))
 	assert.Zero(t, len(s.stored()))
+}
+
+func TestAChangeOfStatusKeepsAllElseForAPlainReader(t *testing.T) {
+	s := newFixture(t)
+	read := func() (record map[string]any) {
+		stream, err := gzip.NewReader(bytes.NewReader(s.stored()[0].Data[chunkKey]))
+		require.NoError(t, err)
+		text, err := io.ReadAll(stream)
+		require.NoError(t, err)
+		require.NoError(t, json.Unmarshal(text, &record))
+		return record
+	}
+	written := s.write("kiln", "1.0.0", "<glaze>", common.StatusDeployed)
+	want := read()
+	assert.Contains(t, want["manifest"], "<glaze>")
+	assert.Len(t, want["chart"].(map[string]any)["files"], 1)
+
+	_, err := s.open("kiln").Mark(t.Context(), written, common.StatusSuperseded, "")
+	require.NoError(t, err)
+	want["info"].(map[string]any)["status"] = "superseded"
+	assert.Equal(t, want, read())
 }
 
 func TestARetryAtTheSameBundleKeepsItsRevision(t *testing.T) {

@@ -30,9 +30,9 @@ func NewReader(file io.Reader) *Reader {
 
 // Bytes decodes a whole file. invalid is as in a [Reader].
 func Bytes(content []byte) (text []byte, invalid bool) {
-	r := NewReader(bytes.NewReader(content))
-	text, _ = io.ReadAll(r) // Any bytes decode.
-	return bytes.TrimLeft(text, ByteOrderMark), r.Invalid
+	var ends lineEnds
+	text, _, _ = transform.Bytes(transform.Chain(unicode.BOMOverride(transform.Nop), &ends), content) // Any bytes decode.
+	return bytes.TrimLeft(text, ByteOrderMark), ends.Invalid
 }
 
 type lineEnds struct {

@@ -78,3 +78,6 @@ func JSON(text []byte) int {
 	}
 	return values
 }
+
+// Footprint estimates the memory that parsed values take beyond their text. Some of them are maps, which take the most.
+func Footprint(values, maps int) int64 { return 48*int64(values) + 336*int64(maps) }

@@ -56,6 +56,8 @@ type Bed struct {
 	// CacheDir is that of the next controller to start, and URL that of the last one.
 	CacheDir string
 	URL      string
+	// SharedMemory, if set, is that of the next controller to start in this process.
+	SharedMemory int64
 	// PollInterval is how often a wait checks its condition.
 	PollInterval time.Duration
 

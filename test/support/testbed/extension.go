@@ -191,6 +191,11 @@ func Target(version string) Expectation {
 	}
 }
 
+// Planned expects a plan in status.
+func Planned(t assert.TestingT, extension *v1.ClusterExtension) {
+	assert.NotNil(t, extension.Status.Plan, "the plan of %s", extension.Name)
+}
+
 // Settled expects a version to be installed and wanted, with nothing more to say.
 func Settled(version string) Expectation {
 	return func(t assert.TestingT, extension *v1.ClusterExtension) {

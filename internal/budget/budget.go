@@ -1,0 +1,178 @@
+// Package budget bounds the memory that many pieces of work hold together. It imports nothing of Chandler's.
+//
+// Work takes from a pool as it learns what it needs. What does not fit there needs the turn, which one owner
+// has at a time, and which has no limit. So all work together holds at most the pool and one owner's needs.
+// Nobody waits for long with memory in hand, so nobody waits for each other.
+package budget
+
+import (
+	"context"
+	"errors"
+	"sync"
+	"time"
+)
+
+// ErrExhausted says that work has to be tried again, once others have finished.
+var ErrExhausted = errors.New("waiting for the memory that other extensions are using")
+
+// Budget is safe for concurrent use.
+type Budget struct {
+	mu   sync.Mutex
+	free int64
+	// turn is the owner of the holds, if any, that are outside the pool.
+	turn    string
+	outside int
+	// urgent counts the waits that will give up. They go before those of [Budget.Do], which will not.
+	urgent int
+	// changed is closed and replaced whenever a wait may be over.
+	changed chan struct{}
+}
+
+// New returns a budget with a pool of so many bytes.
+func New(pool int64) *Budget { return &Budget{free: pool, changed: make(chan struct{})} }
+
+// Hold is what one piece of work has taken.
+type Hold struct {
+	budget   *Budget
+	owner    string
+	patience time.Duration
+	// refused, if set, is called when the hold cannot grow.
+	refused func(error)
+
+	taken   int64
+	hasTurn bool
+}
+
+type holdKey struct{}
+
+// Open starts work that cannot be started over. Under the context, [Take] waits for as long as patience.
+func (b *Budget) Open(ctx context.Context, owner string, patience time.Duration) (context.Context, *Hold) {
+	h := &Hold{budget: b, owner: owner, patience: patience}
+	return context.WithValue(ctx, holdKey{}, h), h
+}
+
+// Do runs work, and releases what that has taken and not kept. If [Take] is refused, Do cancels the work's
+// context, waits for the turn, and runs the work once more. It fails only if ctx ends during that wait.
+func (b *Budget) Do(ctx context.Context, owner string, work func(context.Context)) error {
+	ctx, h := b.Open(ctx, owner, 0)
+	defer h.Release()
+	first, cancel := context.WithCancelCause(ctx)
+	defer cancel(nil)
+	h.refused = cancel
+	if work(first); !errors.Is(context.Cause(first), ErrExhausted) {
+		return nil
+	}
+	h.Release()
+	if err := b.await(ctx, func() bool { return b.urgent == 0 && h.takeTurn() }); err != nil {
+		return err
+	}
+	work(ctx)
+	return nil
+}
+
+// Take adds to what the work of ctx holds. Outside a budget it does nothing.
+func Take(ctx context.Context, bytes int64) error {
+	h, _ := ctx.Value(holdKey{}).(*Hold)
+	if h == nil {
+		return nil
+	}
+	b := h.budget
+	b.mu.Lock()
+	taken := h.take(bytes)
+	b.mu.Unlock()
+	switch {
+	case taken:
+		return nil
+	case h.refused != nil:
+		h.refused(ErrExhausted)
+		return ErrExhausted
+	}
+
+	b.change(func() { b.urgent++ })
+	defer b.change(func() { b.urgent-- })
+	ctx, cancel := context.WithTimeoutCause(ctx, h.patience, ErrExhausted)
+	defer cancel()
+	return b.await(ctx, func() bool { return h.take(bytes) })
+}
+
+// Keep moves what the work of ctx has taken to a hold that outlasts it.
+func Keep(ctx context.Context) *Hold {
+	h, _ := ctx.Value(holdKey{}).(*Hold)
+	return h.Move()
+}
+
+// Move returns a hold of all that h has, and leaves h with nothing. h may be nil.
+func (h *Hold) Move() *Hold {
+	if h == nil {
+		return nil
+	}
+	h.budget.mu.Lock()
+	defer h.budget.mu.Unlock()
+	moved := *h
+	h.taken, h.hasTurn = 0, false
+	return &moved
+}
+
+// Release gives everything back. h may be nil, or released already.
+func (h *Hold) Release() {
+	if h == nil {
+		return
+	}
+	b := h.budget
+	b.change(func() {
+		if b.free += h.taken; h.hasTurn {
+			b.outside--
+		}
+		h.taken, h.hasTurn = 0, false
+	})
+}
+
+// take leaves at least as much in the pool as the hold has of it, so that large work never shuts out small.
+func (h *Hold) take(bytes int64) bool {
+	b := h.budget
+	if !h.hasTurn && h.taken+bytes <= b.free-bytes {
+		h.taken, b.free = h.taken+bytes, b.free-bytes
+		return true
+	}
+	return h.hasTurn || h.takeTurn()
+}
+
+func (h *Hold) takeTurn() bool {
+	b := h.budget
+	if b.outside > 0 && b.turn != h.owner {
+		return false
+	}
+	b.turn, b.outside, b.free = h.owner, b.outside+1, b.free+h.taken
+	h.taken, h.hasTurn = 0, true
+	b.announce()
+	return true
+}
+
+func (b *Budget) change(edit func()) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	edit()
+	b.announce()
+}
+
+func (b *Budget) announce() {
+	close(b.changed)
+	b.changed = make(chan struct{})
+}
+
+// await calls try, with the lock held, until it succeeds.
+func (b *Budget) await(ctx context.Context, try func() bool) error {
+	for {
+		b.mu.Lock()
+		done, changed := try(), b.changed
+		b.mu.Unlock()
+		if done {
+			return nil
+		}
+		select {
+		case <-changed:
+		case <-ctx.Done():
+			return context.Cause(ctx)
+		}
+	}
+}

@@ -1,0 +1,127 @@
+package budget
+
+import (
+	"context"
+	"fmt"
+	"sync"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	"pgregory.net/rapid"
+
+	"github.com/chandler-olm/chandler/test/support/seeded"
+)
+
+// keep returns a hold of so many bytes, which must be free.
+func keep(t *testing.T, b *Budget, owner string, bytes int64) *Hold {
+	ctx, hold := b.Open(t.Context(), owner, 0)
+	require.NoError(t, Take(ctx, bytes))
+	return hold
+}
+
+func TestOneOwnerAtATimeGoesBeyondThePoolAndShutsOutNoSmallWork(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		b := New(100)
+		first, second := keep(t, b, "large", 1000), keep(t, b, "large", 1000)
+		keep(t, b, "half", 50)
+		keep(t, b, "small", 10)
+
+		ctx, _ := b.Open(t.Context(), "other", time.Second)
+		first.Release()
+		first.Release()
+		assert.ErrorIs(t, Take(ctx, 30), ErrExhausted)
+		time.AfterFunc(time.Second/2, second.Release)
+		assert.NoError(t, Take(ctx, 30))
+	})
+}
+
+func TestRefusedWorkWaitsWithNothingInHandAndStartsOver(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		b := New(100)
+		large := keep(t, b, "large", 1000)
+		var runs []error
+		var kept *Hold
+		go func() {
+			assert.NoError(t, b.Do(t.Context(), "waiting", func(ctx context.Context) {
+				assert.NoError(t, Take(ctx, 40))
+				if Take(ctx, 40) == nil {
+					kept = Keep(ctx)
+				}
+				runs = append(runs, context.Cause(ctx))
+			}))
+		}()
+		synctest.Wait()
+		keep(t, b, "half", 50).Release()
+
+		urgent, hold := b.Open(t.Context(), "urgent", time.Second)
+		time.AfterFunc(time.Second/2, large.Release)
+		require.NoError(t, Take(urgent, 1000))
+		synctest.Wait()
+		assert.Len(t, runs, 1, "what cannot start over goes first")
+
+		hold.Release()
+		synctest.Wait()
+		assert.Equal(t, []error{ErrExhausted, nil}, runs)
+		assert.ErrorIs(t, Take(urgent, 1000), ErrExhausted)
+		kept.Release()
+		assert.NoError(t, Take(urgent, 1000))
+	})
+}
+
+func TestAWaitForTheTurnEndsWithItsContext(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		b := New(100)
+		keep(t, b, "large", 1000)
+		ctx, cancel := context.WithTimeout(t.Context(), time.Hour)
+		defer cancel()
+		assert.ErrorIs(t, b.Do(ctx, "waiting", func(ctx context.Context) { _ = Take(ctx, 1000) }), context.DeadlineExceeded)
+	})
+}
+
+func TestAnyWorkEndsAndAllButTheLargestStaysWithinThePool(t *testing.T) {
+	const pool = 100
+	seeded.Check(t, func(rt *rapid.T) {
+		works := rapid.SliceOfN(rapid.SliceOfN(rapid.Int64Range(1, pool), 1, 4), 1, 12).Draw(rt, "works")
+		rapid.SyncTest(rt, func(rt *rapid.T) {
+			b, held := New(pool), make([]int64, len(works))
+			var mu sync.Mutex
+			var running sync.WaitGroup
+			var worst int64
+			note := func(i int, bytes int64) {
+				mu.Lock()
+				defer mu.Unlock()
+				held[i] = bytes
+				var sum, largest int64
+				for _, bytes := range held {
+					sum, largest = sum+bytes, max(largest, bytes)
+				}
+				worst = max(worst, sum-largest)
+			}
+			finished := make([]bool, len(works))
+			for i, steps := range works {
+				running.Go(func() {
+					_ = b.Do(context.Background(), fmt.Sprint(i), func(ctx context.Context) {
+						defer note(i, 0)
+						var total int64
+						for _, bytes := range steps {
+							if Take(ctx, bytes) != nil {
+								return
+							}
+							total += bytes
+							note(i, total)
+							time.Sleep(time.Duration(bytes))
+						}
+						finished[i] = true
+					})
+				})
+			}
+			running.Wait()
+			assert.NotContains(rt, finished, false)
+			assert.LessOrEqual(rt, worst, int64(pool))
+			assert.EqualValues(rt, pool, b.free)
+		})
+	})
+}
