@@ -8,7 +8,6 @@ import (
 	"sync"
 	"time"
 
-	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	apiextensions "k8s.io/apiextensions-apiserver/pkg/client/clientset/clientset"
 	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/runtime"
@@ -40,7 +39,7 @@ type Cluster struct {
 	Metadata metadata.Interface
 
 	crds       apiextensions.Interface
-	crdWatcher watch.Client[*apiextensionsv1.CustomResourceDefinitionList]
+	crdWatcher watch.Client[*speclessCRDList]
 	discovery  discovery.DiscoveryInterface
 	config     *rest.Config
 	http       *http.Client

@@ -5,11 +5,13 @@ import (
 
 	"google.golang.org/protobuf/encoding/protowire"
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
-	crdclient "k8s.io/apiextensions-apiserver/pkg/client/clientset/clientset/typed/apiextensions/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/serializer"
+	"k8s.io/client-go/gentype"
 	"k8s.io/client-go/rest"
+
+	"github.com/chandler-olm/chandler/internal/kube/watch"
 )
 
 // speclessCRD is a CRD whose spec is not decoded from protobuf. Every change of a CRD's status comes with
@@ -21,27 +23,49 @@ type speclessCRD struct {
 func (c *speclessCRD) DeepCopyObject() runtime.Object { return &speclessCRD{*c.DeepCopy()} }
 
 func (c *speclessCRD) Unmarshal(message []byte) error {
-	const specField = 2
-	for len(message) > 0 {
-		field, _, size := protowire.ConsumeField(message)
+	return unmarshalFields(message, c.CustomResourceDefinition.Unmarshal, func([]byte) error { return nil })
+}
+
+// speclessCRDList is a list of such CRDs.
+type speclessCRDList struct {
+	apiextensionsv1.CustomResourceDefinitionList `json:",inline"`
+}
+
+func (l *speclessCRDList) DeepCopyObject() runtime.Object { return &speclessCRDList{*l.DeepCopy()} }
+
+func (l *speclessCRDList) Unmarshal(message []byte) error {
+	return unmarshalFields(message, l.CustomResourceDefinitionList.Unmarshal, func(item []byte) error {
+		var crd speclessCRD
+		err := crd.Unmarshal(item)
+		l.Items = append(l.Items, crd.CustomResourceDefinition)
+		return err
+	})
+}
+
+// unmarshalFields passes second the value of a message's second field, which is an object's spec and each of a
+// list's items. It passes each other field to others, as a message.
+func unmarshalFields(message []byte, others, second func([]byte) error) (err error) {
+	for len(message) > 0 && err == nil {
+		number, _, size := protowire.ConsumeField(message)
 		if size < 0 {
 			return protowire.ParseError(size)
 		}
-		if field != specField {
-			if err := c.CustomResourceDefinition.Unmarshal(message[:size]); err != nil {
-				return err
-			}
+		if number == 2 {
+			value, _ := protowire.ConsumeBytes(message[protowire.SizeTag(number):size])
+			err = second(value)
+		} else {
+			err = others(message[:size])
 		}
 		message = message[size:]
 	}
-	return nil
+	return err
 }
 
-// newCRDWatcher returns a client whose watch events hold a *speclessCRD.
-func newCRDWatcher(config *rest.Config, httpClient *http.Client) (crdclient.CustomResourceDefinitionInterface, error) {
+// newCRDWatcher returns a client that lists and watches CRDs without their specs.
+func newCRDWatcher(config *rest.Config, httpClient *http.Client) (watch.Client[*speclessCRDList], error) {
 	version, scheme := apiextensionsv1.SchemeGroupVersion, runtime.NewScheme()
 	scheme.AddKnownTypeWithName(version.WithKind("CustomResourceDefinition"), &speclessCRD{})
-	scheme.AddKnownTypes(version, &apiextensionsv1.CustomResourceDefinitionList{})
+	scheme.AddKnownTypeWithName(version.WithKind("CustomResourceDefinitionList"), &speclessCRDList{})
 	metav1.AddToGroupVersion(scheme, version)
 
 	config = rest.CopyConfig(config)
@@ -51,5 +75,6 @@ func newCRDWatcher(config *rest.Config, httpClient *http.Client) (crdclient.Cust
 	if err != nil {
 		return nil, err
 	}
-	return crdclient.New(client).CustomResourceDefinitions(), nil
+	return gentype.NewClientWithList("customresourcedefinitions", client, runtime.NewParameterCodec(scheme), "",
+		func() *speclessCRD { return &speclessCRD{} }, func() *speclessCRDList { return &speclessCRDList{} }), nil
 }

@@ -52,6 +52,14 @@ func TestAWatchedCRDHasAllButItsSpec(t *testing.T) {
 			_, whole := summarize(created)
 			_, live := summarize(watched)
 			assert.Equal(t, whole, live)
+
+			list, err := crds.List(t.Context(), metav1.ListOptions{FieldSelector: "metadata.name=" + created.Name})
+			require.NoError(t, err)
+			require.Len(t, list.Items, 1)
+			assert.NotEmpty(t, list.ResourceVersion)
+			assert.Equal(t, created.UID, list.Items[0].UID)
+			assert.Equal(t, watched.Spec.Group, list.Items[0].Spec.Group)
+			assert.Equal(t, []string{"v1"}, list.Items[0].Status.StoredVersions)
 		})
 	}
 }

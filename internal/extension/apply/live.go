@@ -111,6 +111,7 @@ func (c *Cluster) mirror(ref manifest.Ref, resource schema.GroupVersionResource)
 	case ref.Is(manifest.DeploymentKind):
 		c.mirrors[resource] = watch.Start(c.watching, c.Kube.AppsV1().Deployments(metav1.NamespaceAll), options)
 	case ref.Is(manifest.CRDKind):
+		options.PageSize = 50 // Each may take a megabyte.
 		c.mirrors[resource] = watch.Start(c.watching, c.crdWatcher, options)
 	case hasConditions(ref):
 		c.mirrors[resource] = watch.Start(c.watching, c.Dynamic.Resource(resource), options)

@@ -5,9 +5,7 @@ import (
 	"bytes"
 	"crypto/sha256"
 	"encoding/hex"
-	"errors"
 	"fmt"
-	"io"
 	"maps"
 	"slices"
 	"strings"
@@ -15,9 +13,7 @@ import (
 	"github.com/go-json-experiment/json"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
-	utiljson "k8s.io/apimachinery/pkg/util/json"
 	"k8s.io/apimachinery/pkg/util/validation"
-	"k8s.io/apimachinery/pkg/util/yaml"
 
 	v1 "github.com/chandler-olm/chandler/api/v1"
 	"github.com/chandler-olm/chandler/internal/text/density"
@@ -140,46 +136,6 @@ func Footprint(objects []Object) (total int64) {
 		total += copies*int64(len(object.JSON)) + density.Footprint(bytes.Count(object.JSON, []byte(",")), bytes.Count(object.JSON, []byte("{")))
 	}
 	return total
-}
-
-// Format writes objects as a release record holds them: one JSON object a line.
-func Format(objects []Object) string {
-	var text strings.Builder
-	text.Grow(Size(objects) + len(objects))
-	for _, object := range objects {
-		text.Write(object.JSON)
-		text.WriteByte('\n')
-	}
-	return text.String()
-}
-
-// Parse reads a record's manifest. Multi-document YAML is read too, because that is what Helm writes
-// when nothing rewrites its output.
-func Parse(text string, owner Owner) ([]Object, error) {
-	var sources []*unstructured.Unstructured
-	decoder := yaml.NewYAMLOrJSONDecoder(strings.NewReader(text), 4096)
-	for {
-		var document rawDocument
-		if err := decoder.Decode(&document); errors.Is(err, io.EOF) {
-			return NewAll(sources, owner)
-		} else if err != nil {
-			return nil, fmt.Errorf("object %d of the manifest: %w", len(sources)+1, err)
-		}
-		if document.object != nil {
-			sources = append(sources, document.object)
-		}
-	}
-}
-
-// rawDocument decodes with Kubernetes' rules for numbers, and lets an empty document pass.
-type rawDocument struct{ object *unstructured.Unstructured }
-
-func (d *rawDocument) UnmarshalJSON(data []byte) error {
-	if bytes.Equal(data, []byte("null")) {
-		return nil
-	}
-	d.object = &unstructured.Unstructured{}
-	return utiljson.Unmarshal(data, &d.object.Object)
 }
 
 // Entries drops the content of objects.

@@ -7,12 +7,15 @@ import (
 	"reflect"
 	"sync"
 
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
 	v1 "github.com/chandler-olm/chandler/api/v1"
 	"github.com/chandler-olm/chandler/internal/budget"
 	"github.com/chandler-olm/chandler/internal/bundle"
 	"github.com/chandler-olm/chandler/internal/catalog/fbc"
 	"github.com/chandler-olm/chandler/internal/extension/cause"
 	"github.com/chandler-olm/chandler/internal/extension/decide"
+	"github.com/chandler-olm/chandler/internal/extension/manifest"
 	"github.com/chandler-olm/chandler/internal/extension/release"
 	"github.com/chandler-olm/chandler/internal/extension/source"
 	"github.com/chandler-olm/chandler/internal/image"
@@ -67,6 +70,11 @@ func (p *Puller) Pull(ctx context.Context, wanted release.Bundle, digest string,
 		if pulled.Bundle, err = bundle.Load(files.Files); err != nil {
 			return 0, unusable(name, err)
 		}
+		var objects []*unstructured.Unstructured
+		for _, shipped := range pulled.Manifests {
+			objects = append(objects, shipped.Object)
+		}
+		manifest.ShareSchemas(objects)
 		return pulled.Footprint(), nil
 	}); err != nil {
 		return nil, err

@@ -15,6 +15,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/chandler-olm/chandler/internal/budget"
+	"github.com/chandler-olm/chandler/internal/extension/manifest"
 )
 
 const maxDescription = 1024
@@ -57,6 +58,7 @@ func (r *Release) Content(ctx context.Context, record *Record) (Content, error) 
 		}); err != nil {
 			return Content{}, err
 		}
+		manifest.ShareSchemas(manifest.Contents(content.Objects))
 		if r.contents == nil {
 			r.contents = map[int]Content{}
 		}

@@ -37,6 +37,8 @@ type Options[V comparable] struct {
 	// Name is for logs.
 	Name     string
 	Selector string
+	// PageSize, if set, is how many objects one request lists.
+	PageSize int64
 	// Summarize keeps what matters of an object, and names the group that it is in.
 	Summarize func(metav1.Object) (group string, summary V)
 	// Changed is called with the group of each object whose summary the watch has changed.
@@ -100,6 +102,7 @@ func Start[L runtime.Object, V comparable](ctx context.Context, client Client[L]
 	}
 	backoff := &wait.Backoff{Duration: 500 * time.Millisecond, Factor: 2, Jitter: 0.5, Steps: 10, Cap: 10 * time.Second}
 	reflector := cache.NewReflectorWithOptions(source, nil, sink[V]{m}, cache.ReflectorOptions{Name: options.Name, TypeDescription: options.Name, Backoff: backoff})
+	reflector.WatchListPageSize = options.PageSize
 	go reflector.RunWithContext(ctx)
 	return m
 }

@@ -26,14 +26,12 @@ func Check(values, limit int) error {
 // nodes for each. Only a parser could tell which are inside text, so those count too.
 func YAML(text []byte) int {
 	values := 1 + tagValues(text)
-	for at, c := range text {
-		switch c {
-		case ',', ':', '?', '[', '{', '#':
+	for _, mark := range []byte(",:?[{#") {
+		values += bytes.Count(text, []byte{mark})
+	}
+	for at := bytes.IndexByte(text, '-'); at >= 0; at = bytes.IndexByte(text, '-') {
+		if text = text[at+1:]; len(text) == 0 || text[0] <= ' ' || text[0] > '~' {
 			values++
-		case '-':
-			if at+1 == len(text) || text[at+1] <= ' ' || text[at+1] > '~' {
-				values++
-			}
 		}
 	}
 	return values
