@@ -40,6 +40,9 @@ func newControllerCommand() *cobra.Command {
 			if err := opts.Validate(); err != nil {
 				return exitError{exitUsage, err}
 			}
+			if err := limitMemory(); err != nil {
+				return exitError{exitUsage, err}
+			}
 			if err := catalogs.readSchemas(cmd.Context()); err != nil {
 				return err
 			}

@@ -4,6 +4,9 @@ import (
 	"fmt"
 	"strings"
 	"testing"
+	"testing/fstest"
+
+	"github.com/stretchr/testify/require"
 
 	v1 "github.com/chandler-olm/chandler/api/v1"
 	tb "github.com/chandler-olm/chandler/test/support/testbed"
@@ -44,7 +47,7 @@ func BenchmarkDensestBundles(b *testing.B) {
 }
 
 func measureDense(b *testing.B, names []string, operators []tb.Operator) {
-	b.Setenv("GOMEMLIMIT", "1024000000")
+	b.Setenv("CHANDLER_MEMORY_LIMIT", "1Gi")
 	bed := tb.New(b)
 	bed.Offer(operators...)
 	process := bed.StartProcess()
@@ -77,5 +80,30 @@ func measureDense(b *testing.B, names []string, operators []tb.Operator) {
 		bed.AwaitRepair(name, "1.1.0")
 	}
 	b.ReportMetric(tb.PeakMiB(b, process), "peak-MiB/restart")
+	b.ReportMetric(0, "ns/op")
+}
+
+// BenchmarkDensestCatalogs loads three catalogs at once whose documents are just within the limits, with the memory
+// limit of the manifests. Run it with -benchtime=1x.
+func BenchmarkDensestCatalogs(b *testing.B) {
+	b.Setenv("CHANDLER_MEMORY_LIMIT", "512Mi")
+	bed := tb.New(b)
+	var keys strings.Builder
+	for i := range 249_000 {
+		fmt.Fprintf(&keys, "k%d,", i)
+	}
+	names := []string{"first", "second", "third"}
+	for _, name := range names {
+		var text []byte
+		for i := range 4 {
+			text = fmt.Appendf(text, "---\nschema: %s\nname: n%d\ntext: %s\nkeys: {%s}\n", name, i, strings.Repeat("a", 28<<20), &keys)
+		}
+		ref, err := bed.Images.PushCatalog(b.Context(), bed.RegistryHost+"/dense:"+name, fstest.MapFS{"catalog.yaml": {Data: text}})
+		require.NoError(b, err)
+		bed.SetCatalog(name, ref, nil)
+	}
+	process := bed.StartProcess("--role=catalog")
+	bed.AwaitServing(names...)
+	b.ReportMetric(tb.PeakMiB(b, process), "peak-MiB")
 	b.ReportMetric(0, "ns/op")
 }

@@ -10,7 +10,7 @@ nodeSelector:
   kubernetes.io/os: linux
 tolerations: []
 
-# GOMEMLIMIT follows each memory limit.
+# The garbage collector keeps each process within its memory limit.
 catalog:
   resources:
     requests: {cpu: 100m, memory: 192Mi}

@@ -60,11 +60,9 @@ spec:
             - --registry-certs-dir=/etc/chandler/registry-certs
             - --signature-policy=/etc/chandler/signature-policy
           env:
-            - name: MEMORY_LIMIT_MIB
+            - name: CHANDLER_MEMORY_LIMIT
               valueFrom:
-                resourceFieldRef: {resource: limits.memory, divisor: 1Mi}
-            # A million bytes for each MiB is 95% of the limit, whoever has set that.
-            - {name: GOMEMLIMIT, value: "$(MEMORY_LIMIT_MIB)000000"}
+                resourceFieldRef: {resource: limits.memory, divisor: "1"}
           envFrom:
             - secretRef: {name: chandler-proxy, optional: true}
           ports:
