@@ -15,10 +15,12 @@ const (
 	maxDepth      = 500
 	maxFileValues = 200_000
 	// maxValues and maxBytes hold for all files together, and again for all that is rendered.
-	maxValues   = 400_000
-	maxBytes    = 32 << 20
-	maxObjects  = 5_000
-	maxChannels = 1_000
+	maxValues = 400_000
+	maxBytes  = 32 << 20
+	// maxPathBytes bounds the paths of all values together, which a comparison or a validation may spell out.
+	maxPathBytes = 96 << 20
+	maxObjects   = 5_000
+	maxChannels  = 1_000
 	// maxProblems bounds each list of faults or warnings.
 	maxProblems = 200
 	// maxListBytes bounds the lists of one typed object, where "{}" may stand for a struct of a kilobyte.
@@ -32,8 +34,8 @@ var (
 
 // usage counts what has been read or rendered of one bundle.
 type usage struct {
-	values int
-	bytes  int64
+	values, maps int
+	bytes, paths int64
 }
 
 func (u *usage) add(values int, bytes int64) error {
@@ -43,6 +45,8 @@ func (u *usage) add(values int, bytes int64) error {
 		return fmt.Errorf("%w: it has more than the limit of %d values in all", errTooLarge, maxValues)
 	case u.bytes > maxBytes:
 		return fmt.Errorf("%w: it has more than the limit of %d MiB of text in all", errTooLarge, maxBytes>>20)
+	case u.paths > maxPathBytes:
+		return fmt.Errorf("%w: the paths of its values, such as spec.template.metadata, have more than the limit of %d MiB in all", errTooLarge, maxPathBytes>>20)
 	}
 	return nil
 }
@@ -56,15 +60,24 @@ func (u *usage) addFile(values int) error {
 }
 
 // Footprint estimates the memory that the bundle takes.
-func (b *Bundle) Footprint() int64 { return b.read.bytes + density.Footprint(b.read.values, b.maps) }
+func (b *Bundle) Footprint() int64 {
+	return b.read.bytes + density.Footprint(b.read.values, b.read.maps)
+}
 
-func countMaps(nodes []*yaml.Node) (maps int) {
-	for _, node := range nodes {
-		if maps += countMaps(node.Content); node.Kind == yaml.MappingNode {
-			maps++
+// addParsed counts what only the parser can tell. path is the length of the path to the node, which names items by their name.
+func (u *usage) addParsed(node *yaml.Node, path int64) {
+	u.paths += path
+	switch node.Kind {
+	case yaml.MappingNode:
+		u.maps++
+		for key, value := range entries(node) {
+			u.addParsed(value, path+int64(len(key.Value))+1)
+		}
+	case yaml.SequenceNode:
+		for _, item := range node.Content {
+			u.addParsed(item, path+int64(len(textOf(lookup(item, "name"))))+1)
 		}
 	}
-	return maps
 }
 
 // pastLimit tells a refusal from a file that does not parse.

@@ -34,9 +34,8 @@ type Bundle struct {
 	Warnings []string
 
 	csvSource string
-	// read counts the files, and maps the mappings in them.
+	// read counts the files.
 	read usage
-	maps int
 	// ignored holds those of the Warnings that an admin should see too.
 	ignored []string
 	// lostDependencies holds those about dependencies.
@@ -160,10 +159,12 @@ func (b *Bundle) readDocuments(files fs.FS, name string) ([]*yaml.Node, error) {
 		return nil, err
 	}
 	documents, err := parseDocuments(content, &b.read)
-	if err != nil {
+	for _, document := range documents {
+		b.read.addParsed(document, 0)
+	}
+	if err = cmp.Or(err, b.read.add(0, 0)); err != nil {
 		return nil, fmt.Errorf("%s: %w", name, err)
 	}
-	b.maps += countMaps(documents)
 	return documents, nil
 }
 

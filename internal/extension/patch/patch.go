@@ -20,28 +20,7 @@ import (
 
 	v1 "github.com/chandler-olm/chandler/api/v1"
 	"github.com/chandler-olm/chandler/internal/extension/manifest"
-	"github.com/chandler-olm/chandler/internal/text/density"
 )
-
-const (
-	// maxCopied bounds what the copy operations of one JSON patch may add, since each can double an object.
-	maxCopied = 1 << 20
-	// maxValues bounds one patch, and what all add to all objects. maxAddedBytes bounds the latter too.
-	maxValues     = 100_000
-	maxAddedBytes = 8 << 20
-)
-
-// growth is what the patches have added so far.
-type growth struct{ values, bytes int }
-
-func (g *growth) add(before, after []byte) error {
-	g.values += density.JSON(after) - density.JSON(before)
-	g.bytes += len(after) - len(before)
-	if g.values > maxValues || g.bytes > maxAddedBytes {
-		return fmt.Errorf("the patches add more than the limit of %d values or %d MiB in all", maxValues, maxAddedBytes>>20)
-	}
-	return nil
-}
 
 // Apply returns the objects as the patches leave them, and a sentence for each patch that matched none.
 // It changes none of its arguments.
@@ -114,6 +93,9 @@ func (p *patch) apply(object *unstructured.Unstructured, owner manifest.Owner, a
 	}
 	patched := &unstructured.Unstructured{}
 	if err := utiljson.Unmarshal(content, &patched.Object); err != nil {
+		return nil, err
+	}
+	if err := added.addPaths(before.Content.Object, patched.Object); err != nil {
 		return nil, err
 	}
 	if after, err := manifest.New(patched, owner); err != nil || after.Ref != before.Ref {

@@ -56,9 +56,10 @@ func TestAPatchChangesWhatItNames(t *testing.T) {
 func TestASmallPatchCannotMakeAHugeObject(t *testing.T) {
 	dense := on("Glaze", "", "- {op: add, path: /spec/coats/-, value: ["+strings.Repeat("1,", 30_000)+"1]}")
 	for want, patches := range map[string][]v1.Patch{
-		"it is too dense":        on("Glaze", "", "spec: {coats: ["+strings.Repeat("1,", 1<<20)+"1]}"),
-		"aliases expand too far": on("Glaze", "", "spec: {a: &a "+strings.Repeat("x", 30_000)+", b: ["+strings.Repeat("*a,", 10_000)+"]}"),
-		"doc is missing path":    on("Glaze", "", "- {op: add, path: /spec/new/2000000000/x, value: 1}"),
+		"it is too dense":         on("Glaze", "", "spec: {coats: ["+strings.Repeat("1,", 1<<20)+"1]}"),
+		"aliases expand too far":  on("Glaze", "", "spec: {a: &a "+strings.Repeat("x", 30_000)+", b: ["+strings.Repeat("*a,", 10_000)+"]}"),
+		"the paths of the values": on("Glaze", "", "spec: {? "+strings.Repeat("k", 10_000)+": ["+strings.Repeat("1,", 4000)+"1]}"),
+		"doc is missing path":     on("Glaze", "", "- {op: add, path: /spec/new/2000000000/x, value: 1}"),
 		"spec.patches[3] on Glaze blue: the patches add more than the limit": slices.Repeat(dense, 100),
 	} {
 		_, _, err := Apply(objects(t), patches, owner)

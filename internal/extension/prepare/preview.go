@@ -70,7 +70,19 @@ func (p *preparation) compare(ctx context.Context) (_ *Preview, err error) {
 	if p.History().Deployed() != nil {
 		installed, err = p.RecordedObjects(ctx)
 	}
-	return &Preview{Changes: diff.Compare(manifest.Contents(installed), manifest.Contents(p.Draft.Objects))}, err
+	if err != nil {
+		return nil, err
+	}
+	preview := &Preview{}
+	return preview, allocate(ctx, func() (footprint int64, _ error) {
+		preview.Changes = diff.Compare(manifest.Contents(installed), manifest.Contents(p.Draft.Objects))
+		for _, object := range preview.Changed {
+			for _, field := range object.Fields {
+				footprint += int64(len(field.Path) + len(field.Before) + len(field.After))
+			}
+		}
+		return footprint, nil
+	})
 }
 
 // plan cuts a result that has a Preview down to what status.plan holds. Refusals come before the verdicts that pass.
