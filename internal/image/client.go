@@ -95,7 +95,7 @@ func NewClient(opts Options) (*Client, error) {
 func (c *Client) unusableFiles() error {
 	var rulesErr, loginsErr error
 	if c.opts.RegistriesConf != "" {
-		_, rulesErr = loadRules(c.opts.RegistriesConf)
+		_, _, rulesErr = loadRules(c.opts.RegistriesConf)
 	}
 	if c.opts.AuthFile != "" {
 		_, loginsErr = readAuthFile(c.opts.AuthFile)
@@ -106,12 +106,8 @@ func (c *Client) unusableFiles() error {
 
 // Faults says what is wrong with the files that the options name, including the parts of them that are passed over.
 func (c *Client) Faults() error {
-	faults := []error{c.unusableFiles(), c.connections.poolFor("", false).skipped}
-	rules, _ := loadRules(c.opts.RegistriesConf)
-	for _, r := range rules {
-		faults = append(faults, r.ignored)
-	}
-	return errors.Join(faults...)
+	_, ignored, _ := loadRules(c.opts.RegistriesConf)
+	return errors.Join(c.unusableFiles(), c.connections.poolFor("", false).skipped, errors.Join(ignored...))
 }
 
 // Close drops the idle connections. The client stays usable.
@@ -125,7 +121,7 @@ func (c *Client) fromAnySource(ctx context.Context, ref reference, op operation)
 	if c.layout != nil {
 		return c.layout.serve(ctx, ref, op)
 	}
-	rules, err := loadRules(c.opts.RegistriesConf)
+	rules, _, err := loadRules(c.opts.RegistriesConf)
 	if err != nil {
 		return err
 	}

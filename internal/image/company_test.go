@@ -157,8 +157,8 @@ func TestARegistryThatWantsAClientCertificate(t *testing.T) {
 	_, err = pullBundle(t, client, ref)
 	assert.NoError(t, err)
 
-	t.Setenv("HOME", t.TempDir())
-	fill(filepath.Join(os.Getenv("HOME"), ".config", "containers", "certs.d", reg.host))
+	t.Setenv("XDG_CONFIG_HOME", t.TempDir())
+	fill(filepath.Join(os.Getenv("XDG_CONFIG_HOME"), "containers", "certs.d", reg.host))
 	_, err = pullBundle(t, newClient(t, Options{}), ref)
 	assert.NoError(t, err, "Podman's folder is read")
 }

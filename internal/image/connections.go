@@ -10,7 +10,6 @@ import (
 	"net"
 	"net/http"
 	"net/url"
-	"os"
 	"path/filepath"
 	"sync"
 	"sync/atomic"
@@ -59,12 +58,8 @@ func newConnections(opts Options) *connections {
 // certsOf returns the registry's folder in the first certs.d that has one. The files at the top of the
 // client's own serve the other registries, since a mounted Secret has no folders.
 func (c *connections) certsOf(host string) string {
-	dirs := []string{c.certsDir}
-	if home, err := os.UserHomeDir(); err == nil {
-		dirs = append(dirs, filepath.Join(home, ".config", "containers", "certs.d"))
-	}
-	for _, dir := range append(dirs, "/etc/containers/certs.d", "/etc/docker/certs.d") {
-		if info, err := os.Stat(filepath.Join(dir, host)); dir != "" && filepath.IsLocal(host) && err == nil && info.IsDir() {
+	for _, dir := range append([]string{c.certsDir}, defaultCertsDirs()...) {
+		if dir != "" && filepath.IsLocal(host) && isDir(filepath.Join(dir, host)) {
 			return filepath.Join(dir, host)
 		}
 	}

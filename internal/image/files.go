@@ -32,6 +32,11 @@ func filesAt(path string) ([]string, error) {
 	return files, err
 }
 
+func isDir(path string) bool {
+	info, err := os.Stat(path)
+	return err == nil && info.IsDir()
+}
+
 // checksum changes whenever the files at the paths do.
 func checksum(paths ...string) [sha256.Size]byte {
 	hash := sha256.New()

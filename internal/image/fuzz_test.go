@@ -14,7 +14,7 @@ func FuzzRulesKeepTheDigestAndEndWithTheRegistryItself(f *testing.F) {
 	f.Add("[registries.block]\nregistries = ['a.test']\n[[registry]]\nprefix = 'A.test:5000/op'\nlocation = 'b.test'", "a.test:5000/op")
 	f.Add("", "/")
 	f.Fuzz(func(t *testing.T, conf, image string) {
-		all, _ := parseRules([]byte(conf))
+		all, _, _ := parseRules([]byte(conf))
 		digest := "@sha256:" + strings.Repeat("a", 64)
 		ref, err := parseReference(image + digest)
 		if err != nil {

@@ -10,29 +10,15 @@ import (
 	"strings"
 
 	"github.com/BurntSushi/toml"
+	"go.podman.io/image/v5/pkg/sysregistriesv2"
 
 	"github.com/chandler-olm/chandler/internal/text/decode"
 )
 
-// rule is a [[registry]] table of containers-registries.conf(5). That format's own library reads only from disk, and
-// refuses files that work here, such as those of version 1. So the tests use it to check this reading.
-type rule struct {
-	Prefix     string   `toml:"prefix"`
-	Location   string   `toml:"location"`
-	Insecure   bool     `toml:"insecure"`
-	Blocked    bool     `toml:"blocked"`
-	DigestOnly bool     `toml:"mirror-by-digest-only"`
-	Mirrors    []mirror `toml:"mirror"`
-
-	// ignored names the unknown keys of the rule's file, in its first rule.
-	ignored error
-}
-
-type mirror struct {
-	Location string `toml:"location"`
-	Insecure bool   `toml:"insecure"`
-	PullFrom string `toml:"pull-from-mirror"`
-}
+// rule is a [[registry]] table of containers-registries.conf(5). Its library would refuse files that must go on
+// working here: those of version 1, with a prefix and no location, or with an IPv6 address. So that supplies the
+// types, and the tests use it to check how rules are matched.
+type rule sysregistriesv2.Registry
 
 type rules []rule
 
@@ -42,103 +28,96 @@ type source struct {
 	insecure, blocked bool
 }
 
-// loadRules reads a file or a folder, or with an empty path what Podman reads.
-func loadRules(path string) (rules, error) {
-	paths := []string{cmp.Or(path, os.Getenv("CONTAINERS_REGISTRIES_CONF"))}
-	if paths[0] == "" {
-		paths = defaultRulePaths()
-	}
-	var all rules
-	for _, path := range paths {
-		files, err := filesAt(path)
-		if err != nil {
-			return nil, &SettingsError{fmt.Errorf("reading registries.conf: %w", err)}
-		}
-		for _, file := range files {
-			if file != path && filepath.Ext(file) != ".conf" {
-				continue
-			}
-			found, err := readRules(file)
-			if err != nil {
-				return nil, &SettingsError{fmt.Errorf("reading %s: %w", file, err)}
-			}
-			if len(found) > 0 && found[0].ignored != nil {
-				found[0].ignored = fmt.Errorf("reading %s: %w", file, found[0].ignored)
-			}
-			all = append(all, found...)
-		}
-	}
-	return all, nil
-}
-
-func defaultRulePaths() []string {
-	absent := func(path string) bool { _, err := os.Stat(path); return err != nil }
-	const system = "/etc/containers/registries.conf"
-	paths := []string{system, system + ".d"}
-	if home, err := os.UserHomeDir(); err == nil {
-		user := filepath.Join(home, ".config", "containers", "registries.conf")
-		if !absent(user) {
-			paths = []string{user}
-		}
-		paths = append(paths, user+".d")
-	}
-	return slices.DeleteFunc(paths, absent)
-}
-
-func readRules(file string) (rules, error) {
-	content, err := os.ReadFile(file)
+// loadRules reads a file or a folder, or with an empty path what Podman reads. ignored names the keys that have no effect.
+func loadRules(path string) (all rules, ignored []error, _ error) {
+	files, err := ruleFiles(path)
 	if err != nil {
-		return nil, err
+		return nil, nil, &SettingsError{fmt.Errorf("reading registries.conf: %w", err)}
 	}
-	return parseRules(content)
+	for _, file := range files {
+		var found rules
+		var unknown []string
+		content, err := os.ReadFile(file)
+		if err == nil {
+			found, unknown, err = parseRules(content)
+		}
+		if err != nil {
+			return nil, nil, &SettingsError{fmt.Errorf("reading %s: %w", file, err)}
+		}
+		for _, key := range unknown {
+			ignored = append(ignored, fmt.Errorf("reading %s: the unknown key %s is ignored", file, key))
+		}
+		all = append(all, found...)
+	}
+	return all, ignored, nil
+}
+
+func ruleFiles(path string) ([]string, error) {
+	// Podman's variable names only a file.
+	if named := os.Getenv(registriesConf.EnvironmentName); path == "" && isDir(named) {
+		path = named
+	}
+	if path == "" {
+		return defaultFiles(registriesConf)
+	}
+	files, err := filesAt(path)
+	return slices.DeleteFunc(files, func(file string) bool { return file != path && filepath.Ext(file) != ".conf" }), err
 }
 
 // MirrorRules checks the content of a registries.conf, and returns what it says of each prefix, in a form
 // that is only good for comparing.
 func MirrorRules(content []byte) (map[string]string, error) {
-	found, err := parseRules(content)
+	found, _, err := parseRules(content)
 	byPrefix := map[string]string{}
 	for _, r := range found {
-		r.Location, r.ignored, r.DigestOnly = cmp.Or(r.Location, r.Prefix), nil, false // normalize has passed the last on to the mirrors.
+		r.Location, r.MirrorByDigestOnly = cmp.Or(r.Location, r.Prefix), false // normalize has passed the last on to the mirrors.
 		byPrefix[r.Prefix] = fmt.Sprint(r)
 	}
 	return byPrefix, err
 }
 
-func parseRules(content []byte) (rules, error) {
+func parseRules(content []byte) (all rules, unknown []string, _ error) {
 	var conf struct {
-		Rules rules `toml:"registry"`
-		// The format's first version.
-		Lists map[string]struct{ Registries []string } `toml:"registries"`
+		Rules []sysregistriesv2.Registry `toml:"registry"`
+		sysregistriesv2.V1RegistriesConf
 	}
 	text, _ := decode.Bytes(content)
 	meta, err := toml.Decode(string(text), &conf)
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	// Unknown keys are passed over, as CRI-O does. Other tables are for other tools, but a slip in a rule is worth a word.
-	for _, key := range meta.Undecoded() {
-		if key[0] == "registry" && len(conf.Rules) > 0 {
-			conf.Rules[0].ignored = errors.Join(conf.Rules[0].ignored, fmt.Errorf("the unknown key %s is ignored", key))
+	undecoded := meta.Undecoded()
+	for _, key := range meta.Keys() {
+		if key[0] == "registry" && key[len(key)-1] == "namespace-proxy" {
+			undecoded = append(undecoded, key)
 		}
 	}
-	blocked, insecure := conf.Lists["block"].Registries, conf.Lists["insecure"].Registries
-	for _, host := range slices.Concat(blocked, insecure) {
-		conf.Rules = append(conf.Rules, rule{Location: host, Blocked: slices.Contains(blocked, host), Insecure: slices.Contains(insecure, host)})
-	}
-	for i := range conf.Rules {
-		if err := conf.Rules[i].normalize(); err != nil {
-			return nil, fmt.Errorf("[[registry]] number %d: %w", i+1, err)
+	for _, key := range undecoded {
+		if key[0] == "registry" {
+			unknown = append(unknown, key.String())
 		}
+	}
+	lists, err := conf.ConvertToV2()
+	if err != nil {
+		return nil, nil, errNotAPlace
 	}
 	// Within a file the first rule for a prefix holds. A later file overrides it.
 	seen := map[string]bool{}
-	return slices.DeleteFunc(conf.Rules, func(r rule) bool {
-		repeated := seen[r.Prefix]
-		seen[r.Prefix] = true
-		return repeated
-	}), nil
+	for i, registry := range append(conf.Rules, lists.Registries...) {
+		r := rule(registry)
+		if err := r.normalize(); err != nil {
+			return nil, nil, fmt.Errorf("[[registry]] number %d: %w", i+1, err)
+		}
+		if !seen[r.Prefix] {
+			all, seen[r.Prefix] = append(all, r), true
+		}
+	}
+	return all, unknown, nil
 }
+
+// errNotAPlace quotes nothing, since that may be a password.
+var errNotAPlace = errors.New("a prefix or location is a host and a path, with no scheme such as https:// and no login")
 
 func (r *rule) normalize() error {
 	r.Prefix = cmp.Or(r.Prefix, r.Location)
@@ -154,21 +133,21 @@ func (r *rule) normalize() error {
 		if m.Location == "" {
 			return errors.New("a mirror has no location")
 		}
-		if !slices.Contains([]string{"", "all", "digest-only", "tag-only"}, m.PullFrom) {
-			return fmt.Errorf("pull-from-mirror is %q, not all, digest-only or tag-only", m.PullFrom)
+		if !slices.Contains([]string{"", sysregistriesv2.MirrorAll, sysregistriesv2.MirrorByDigestOnly, sysregistriesv2.MirrorByTagOnly}, m.PullFromMirror) {
+			return fmt.Errorf("pull-from-mirror is %q, not all, digest-only or tag-only", m.PullFromMirror)
 		}
-		if r.DigestOnly {
-			if m.PullFrom != "" {
+		if r.MirrorByDigestOnly {
+			if m.PullFromMirror != "" {
 				return errors.New("mirror-by-digest-only and pull-from-mirror exclude each other")
 			}
-			m.PullFrom = "digest-only"
+			m.PullFromMirror = sysregistriesv2.MirrorByDigestOnly
 		}
 		places = append(places, &m.Location)
 	}
 	for _, place := range places {
 		host, rest, _ := strings.Cut(*place, "/")
 		if strings.Contains(*place, "://") || strings.Contains(host, "@") {
-			return errors.New("a prefix or location is a host and a path, with no scheme such as https:// and no login")
+			return errNotAPlace
 		}
 		*place = strings.TrimRight(canonicalHost(host)+"/"+rest, "/")
 	}
@@ -200,7 +179,7 @@ func (all rules) sources(ref reference) []source {
 	r, rest := all.governing(ref.canonical())
 	var sources []source
 	for _, m := range r.Mirrors {
-		if (m.PullFrom == "digest-only" && ref.digest == "") || (m.PullFrom == "tag-only" && ref.tag == "") {
+		if (m.PullFromMirror == sysregistriesv2.MirrorByDigestOnly && ref.digest == "") || (m.PullFromMirror == sysregistriesv2.MirrorByTagOnly && ref.tag == "") {
 			continue
 		}
 		sources = append(sources, source{ref: m.Location + rest, insecure: m.Insecure})

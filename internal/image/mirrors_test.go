@@ -3,6 +3,8 @@ package image
 import (
 	"fmt"
 	"net/http"
+	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 
@@ -43,7 +45,7 @@ mirror = [{location = "all.test/hub"}]
 `)
 	write(t, dir, "20-team.conf", "[[registry]]\nprefix = 'a.test/team'\nlocation = 'moved.test/x'")
 	write(t, dir, "notes.txt", "not TOML")
-	rules, err := loadRules(dir)
+	rules, _, err := loadRules(dir)
 	require.NoError(t, err)
 
 	digest := "@sha256:" + strings.Repeat("a", 64)
@@ -70,14 +72,44 @@ mirror = [{location = "all.test/hub"}]
 	}
 }
 
+func TestWithoutAPathTheFilesAreThoseThatPodmanReads(t *testing.T) {
+	home := t.TempDir()
+	t.Setenv("XDG_CONFIG_HOME", home)
+	t.Setenv("CONTAINERS_REGISTRIES_CONF", "")
+	for _, dir := range []string{"registries.conf.d", "registries.d"} {
+		require.NoError(t, os.MkdirAll(filepath.Join(home, "containers", dir), 0o700))
+	}
+	write(t, home, "containers/registries.conf", "[registries.block]\nregistries = ['old.test']")
+	write(t, home, "containers/registries.conf.d/a.conf", "[[registry]]\nprefix = '[::1]:5000'\nmirror = [{location = '[::1]:5001', namespace-proxy = 'a.test'}]")
+	write(t, home, "containers/registries.d/a.yaml", "docker: {a.test: {lookaside: 'https://signatures.test'}}")
+	sourcesOf := func(ref string) []source {
+		rules, _, err := loadRules("")
+		require.NoError(t, err)
+		parsed, err := parseReference(ref)
+		require.NoError(t, err)
+		return rules.sources(parsed)
+	}
+	assert.Equal(t, []source{{ref: "old.test/op:v1", blocked: true}}, sourcesOf("old.test/op:v1"))
+	assert.Equal(t, []source{{ref: "[::1]:5001/op:v1"}, {ref: "[::1]:5000/op:v1"}}, sourcesOf("[::1]:5000/op:v1"))
+	assert.ErrorContains(t, newClient(t, Options{}).Faults(), "registry.mirror.namespace-proxy is ignored")
+
+	loaded, err := loadTrust(write(t, t.TempDir(), PolicyFile, `{"default": [{"type": "reject"}]}`))
+	require.NoError(t, err)
+	assert.Contains(t, loaded.storage, "a.test")
+
+	t.Setenv("CONTAINERS_REGISTRIES_CONF", write(t, t.TempDir(), "only.conf", ""))
+	assert.Len(t, sourcesOf("[::1]:5000/op:v1"), 1)
+}
+
 func TestABadRegistriesConfIsRefusedByName(t *testing.T) {
 	for content, want := range map[string]string{
-		"[[registry]\n":                                  "line ",
-		"[[registry]]\nlocaton = 'a.test'":               "number 1: it needs a prefix or a location",
-		"[[registry]]\ninsecure = true":                  "needs a prefix or a location",
-		"[[registry]]\nlocation = 'https://a.test'":      "no scheme",
-		"[[registry]]\nprefix = 'a.*.test'":              "wildcard",
-		"[[registry]]\nprefix = 'a.test'\nmirror = [{}]": "a mirror has no location",
+		"[[registry]\n":                                       "line ",
+		"[[registry]]\nlocaton = 'a.test'":                    "number 1: it needs a prefix or a location",
+		"[[registry]]\ninsecure = true":                       "needs a prefix or a location",
+		"[[registry]]\nlocation = 'https://a.test'":           "no scheme",
+		"[registries.block]\nregistries = ['https://a.test']": "no scheme",
+		"[[registry]]\nprefix = 'a.*.test'":                   "wildcard",
+		"[[registry]]\nprefix = 'a.test'\nmirror = [{}]":      "a mirror has no location",
 		"[[registry]]\nprefix = 'a.test'\nmirror = [{location = 'b.test', pull-from-mirror = 'tags'}]": "pull-from-mirror",
 	} {
 		file := write(t, t.TempDir(), "registries.conf", content)
@@ -144,7 +176,7 @@ func TestRulesMeanWhatTheyMeanToCRIO(t *testing.T) {
 		if _, err := sysregistriesv2.TryUpdatingCache(system); err != nil {
 			rt.Skip("the rules contradict each other")
 		}
-		rules, err := loadRules(dir)
+		rules, _, err := loadRules(dir)
 		require.NoError(rt, err)
 		for _, place := range append(places, "x.wild.test:5000") {
 			for _, image := range []string{"/op:v1", "/op@sha256:" + strings.Repeat("a", 64)} {

@@ -53,9 +53,9 @@ func readTrust(path string) (trust, error) {
 	if err != nil || len(files) == 0 {
 		return trust{}, err
 	}
-	file, storageDirs := filepath.Join(path, PolicyFile), []string{path}
+	file, storageDir := filepath.Join(path, PolicyFile), path
 	if files[0] == path {
-		file, storageDirs = path, storageDirsOf(path)
+		file, storageDir = path, filepath.Join(filepath.Dir(path), "registries.d")
 	}
 	text, err := readText(file)
 	if err != nil {
@@ -70,37 +70,26 @@ func readTrust(path string) (trust, error) {
 	if err != nil {
 		return trust{}, err
 	}
-	storage, err := readStorage(storageDirs)
+	storage, err := readStorage(storageDir)
 	return trust{policy, storage}, err
 }
 
-// storageDirsOf lists the registries.d beside a policy, and then those that Podman reads.
-func storageDirsOf(policyFile string) []string {
-	dirs := []string{filepath.Join(filepath.Dir(policyFile), "registries.d")}
-	if home, err := os.UserHomeDir(); err == nil {
-		dirs = append(dirs, filepath.Join(home, ".config", "containers", "registries.d"))
+// readStorage reads a registries.d, or else Podman's if there is no such folder.
+func readStorage(dir string) (signature.Storage, error) {
+	files, err := filesAt(dir)
+	if errors.Is(err, fs.ErrNotExist) {
+		files, err = defaultFiles(registriesDir)
 	}
-	return append(dirs, "/etc/containers/registries.d")
-}
-
-// readStorage reads the first folder that exists.
-func readStorage(dirs []string) (signature.Storage, error) {
-	for _, dir := range dirs {
-		files, err := filesAt(dir)
-		if errors.Is(err, fs.ErrNotExist) {
-			continue
-		} else if err != nil {
+	if err != nil {
+		return nil, err
+	}
+	texts := map[string][]byte{}
+	for _, file := range files {
+		if texts[file], err = readText(file); err != nil {
 			return nil, err
 		}
-		texts := map[string][]byte{}
-		for _, file := range files {
-			if texts[file], err = readText(file); err != nil {
-				return nil, err
-			}
-		}
-		return signature.ParseStorage(texts)
 	}
-	return nil, nil
+	return signature.ParseStorage(texts)
 }
 
 func readText(file string) ([]byte, error) {

@@ -110,7 +110,7 @@ func (c *Client) toRegistry(ctx context.Context, ref reference, op operation) er
 }
 
 func (c *Client) pushTarget(ref reference) (source, error) {
-	rules, err := loadRules(c.opts.RegistriesConf)
+	rules, _, err := loadRules(c.opts.RegistriesConf)
 	rule, _ := rules.governing(ref.canonical())
 	return source{ref: ref.canonical(), insecure: rule.Insecure, blocked: rule.Blocked}, err
 }
