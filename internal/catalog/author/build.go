@@ -127,7 +127,7 @@ func build(ctx context.Context, bundleDirs []string, outDir string, imageFor Ima
 			summary.Warnings = append(summary.Warnings, member.warnings...)
 		}
 	}
-	if err := out.save(); err != nil {
+	if err := out.save(ctx); err != nil {
 		return summary, fmt.Errorf("writing the catalog: %w", err)
 	}
 	return summary, nil

@@ -2,12 +2,18 @@ package author
 
 import (
 	"bytes"
+	"cmp"
+	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
 	"path/filepath"
+	"slices"
 	"strings"
+	"testing/fstest"
+
+	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/chandler-olm/chandler/internal/catalog/fbc"
 	"github.com/chandler-olm/chandler/internal/text/decode"
@@ -23,17 +29,14 @@ type edit struct {
 
 // lookup says what becomes of the object whose top-level fields are given.
 func (e *edit) lookup(field func(name string) string) (content []byte, changes bool) {
-	id := key{field("schema"), field("package"), field("name")}
-	if id.schema == fbc.SchemaPackage {
-		id.pkg = ""
-	}
+	id := keyOf(field("schema"), field("package"), field("name"))
 	content, changes = e.changed[id]
 	e.found[id] = true
 	return content, changes
 }
 
-// apply keeps to the file's syntax.
-func (e *edit) apply(name string, content []byte) (result []byte, err error) {
+// apply keeps to the file's syntax. It fails unless the result holds just the objects that it should.
+func (e *edit) apply(ctx context.Context, name string, content []byte) (result []byte, err error) {
 	text, _ := decode.Bytes(content)
 	crlf := bytes.Contains(content, []byte("\r\n"))
 	e.found = map[key]bool{}
@@ -50,7 +53,38 @@ func (e *edit) apply(name string, content []byte) (result []byte, err error) {
 	if crlf {
 		result = bytes.ReplaceAll(result, []byte("\n"), []byte("\r\n"))
 	}
-	return result, err
+	if err != nil {
+		return nil, err
+	}
+	return result, e.check(ctx, name, content, result)
+}
+
+// check reads a file as a catalog, before and after the edit. YAML can be written in more ways than an editor keeps.
+func (e *edit) check(ctx context.Context, name string, before, after []byte) error {
+	read := func(content []byte, changed map[key][]byte) (objects [][]byte, _ error) {
+		_, err := fbc.Read(ctx, fstest.MapFS{filepath.Base(name): {Data: content}}, fbc.Limits{}, func(o *fbc.Object) error {
+			if next, changes := changed[keyOf(o.Schema, o.Package, o.Name)]; !changes {
+				objects = append(objects, o.JSON)
+			} else if next != nil {
+				objects = append(objects, next)
+			}
+			return nil
+		})
+		return objects, err
+	}
+	want, err := read(before, e.changed)
+	if err != nil {
+		return err
+	}
+	if got, err := read(after, nil); err != nil || !slices.EqualFunc(append(want, e.added...), got, sameJSON) {
+		return cmp.Or(ctx.Err(), errors.New("it is written in a way that an edit would not keep; save it as plain JSON or YAML"))
+	}
+	return nil
+}
+
+func sameJSON(a, b []byte) bool {
+	x, y := jsontext.Value(a).Clone(), jsontext.Value(b).Clone()
+	return bytes.Equal(a, b) || x.Canonicalize() == nil && y.Canonicalize() == nil && bytes.Equal(x, y)
 }
 
 // splitJSON returns the objects of a stream, with those of a list among them.

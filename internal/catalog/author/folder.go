@@ -21,6 +21,13 @@ import (
 // key identifies an olm.package, olm.channel or olm.bundle. The first has no pkg.
 type key struct{ schema, pkg, name string }
 
+func keyOf(schema, pkg, name string) key {
+	if schema == fbc.SchemaPackage {
+		pkg = ""
+	}
+	return key{schema, pkg, name}
+}
+
 // holding is what the output folder already has of one package.
 type holding struct {
 	// files names, for each object, the files that have it.
@@ -46,10 +53,10 @@ func readFolder(ctx context.Context, dir string) (*folder, error) {
 		return f, nil
 	}
 	_, err := fbc.Read(ctx, os.DirFS(dir), fbc.Limits{}, func(o *fbc.Object) error {
-		id, held := key{o.Schema, o.Package, o.Name}, f.holding(o.Package)
+		id, held := keyOf(o.Schema, o.Package, o.Name), f.holding(o.Package)
 		switch o.Schema {
 		case fbc.SchemaPackage:
-			id.pkg, held = "", f.holding(o.Name)
+			held = f.holding(o.Name)
 			held.home, held.pkg = o.Position.File, bytes.Clone(o.JSON)
 		case fbc.SchemaChannel:
 			held.channels = append(held.channels, bytes.Clone(o.JSON))
@@ -132,7 +139,7 @@ func (f *folder) put(id key, content []byte) {
 }
 
 // save writes nothing until it has worked out every file.
-func (f *folder) save() error {
+func (f *folder) save(ctx context.Context) error {
 	contents := map[string][]byte{}
 	for file, edit := range f.edits {
 		name := filepath.Join(f.dir, file)
@@ -140,7 +147,7 @@ func (f *folder) save() error {
 		if err != nil && !errors.Is(err, fs.ErrNotExist) {
 			return err
 		}
-		after, err := edit.apply(name, before)
+		after, err := edit.apply(ctx, name, before)
 		if err != nil {
 			return fmt.Errorf("%s: %w", name, err)
 		}

@@ -5,15 +5,12 @@ import (
 	"strings"
 	"testing"
 	"testing/fstest"
-	"unicode"
 	"unicode/utf8"
 
 	"github.com/stretchr/testify/require"
 
 	"github.com/chandler-olm/chandler/internal/catalog/fbc"
 )
-
-func isControl(r rune) bool { return !unicode.IsGraphic(r) && !strings.ContainsRune("\t\r\n\uFEFF", r) }
 
 // FuzzAnEditChangesOneObjectAndAddsOne reads each file before and after with the catalog's own reader.
 func FuzzAnEditChangesOneObjectAndAddsOne(f *testing.F) {
@@ -22,6 +19,7 @@ func FuzzAnEditChangesOneObjectAndAddsOne(f *testing.F) {
 		"- &a {schema: a, name: x}\n- {<<: *a, name: y}\n", `[{"schema": "a", "name": "x"}] {"schema": "b"}`,
 		"%YAML 1.1\n---\nschema: a\nname: x\n...\n---\nschema: b\n", "schema: a\nname: x\n...\nschema: b\n", "schema: a\nname: x\n\uFEFF---\nschema: b\n",
 		"schema: b\r\ntext: |\r\n  Windows\r", "- {schema: a, name: x}\n- {schema: b, empty: }", "\t# only a comment", "schema: a\nname: x\n...\n%TAG !e! tag:e,\n---\nschema: !e!a b\n",
+		"schema: a\nname: x\n...\n%TAG bad", "schema: a\nname: x\u2028---\u2028schema: b\n", "# \x01",
 	} {
 		f.Add(seed, "no")
 	}
@@ -35,9 +33,7 @@ func FuzzAnEditChangesOneObjectAndAddsOne(f *testing.F) {
 		}
 		text += "\n" // An edit ends the last line, which shows in a block scalar.
 		before, clean := read([]byte(text))
-		// The reader passes over a bad directive that no document follows, until one is added.
-		dangling := strings.LastIndex(text, "%") > strings.LastIndex(text, "---")
-		if !clean || !utf8.ValidString(note) || dangling || strings.ContainsFunc(text, isControl) {
+		if !clean || !utf8.ValidString(note) {
 			t.Skip()
 		}
 		changed, _ := json.Marshal(map[string]any{"schema": "a", "name": "x", "note": note, "list": []any{1, note}})
@@ -50,7 +46,7 @@ func FuzzAnEditChangesOneObjectAndAddsOne(f *testing.F) {
 			}
 			want = append(want, string(o.JSON))
 		}
-		result, err := e.apply("c.yaml", []byte(text))
+		result, err := e.apply(t.Context(), "c.yaml", []byte(text))
 		if err != nil {
 			t.Skip("the file is left alone")
 		}
