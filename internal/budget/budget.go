@@ -70,6 +70,13 @@ func (b *Budget) Do(ctx context.Context, owner string, work func(context.Context
 	return nil
 }
 
+// HasTurn reports whether an owner holds anything outside the pool.
+func (b *Budget) HasTurn(owner string) bool {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	return b.outside > 0 && b.turn == owner
+}
+
 // Take adds to what the work of ctx holds. Outside a budget it does nothing.
 func Take(ctx context.Context, bytes int64) error {
 	h, _ := ctx.Value(holdKey{}).(*Hold)

@@ -10,6 +10,7 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
 	v1 "github.com/chandler-olm/chandler/api/v1"
 	tb "github.com/chandler-olm/chandler/test/support/testbed"
@@ -73,6 +74,7 @@ func TestALargeRolloutThatHangsHoldsUpOnlyLargeOnesAndOnlyWhileItIsWanted(t *tes
 		"hang-turn-suspend": func(_ *testing.T, bed *tb.Bed, name string) {
 			bed.Change(name, func(spec *v1.ClusterExtensionSpec) { spec.Suspend = true })
 		},
+		"hang-turn-gone": func(_ *testing.T, bed *tb.Bed, name string) { bed.Uninstall(name) },
 		"hang-turn-delete": func(t *testing.T, bed *tb.Bed, name string) {
 			// The finalizer keeps the uninstall from ending.
 			widget := bed.Widget(name, "size: 1", "example.com/stay")
@@ -103,6 +105,24 @@ func TestALargeRolloutThatHangsHoldsUpOnlyLargeOnesAndOnlyWhileItIsWanted(t *tes
 			bed.Await(large, tb.Settled("1.0.0"))
 		})
 	}
+}
+
+func TestALargeRolloutThatCannotBeRecordedLetsOthersHaveATurn(t *testing.T) {
+	bed := tightBed(t)
+	bed.Offer(slices.Concat(heavy("unmarked"), heavy("unmarked-other"))...)
+	bed.API.Set(func(call tb.Call) (*http.Response, error) {
+		if call.Method == http.MethodPut && call.On(".unmarked.v1") {
+			return call.Refuse(apierrors.NewBadRequest("no room"))
+		}
+		return call.Send()
+	})
+	bed.Ask("unmarked", tb.Version("1.0.0"))
+	bed.Await("unmarked", tb.Progressing("True/Retrying", "no room"))
+	bed.Install("unmarked-other", "1.0.0")
+
+	bed.API.Set(nil)
+	bed.Poke("unmarked")
+	bed.Await("unmarked", tb.Settled("1.0.0"))
 }
 
 func TestAPlanThatAwaitsApprovalHoldsNoMemory(t *testing.T) {

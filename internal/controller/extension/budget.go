@@ -14,31 +14,40 @@ const (
 	sharedMemory = 192 << 20
 	// memoryPatience is how long a step waits for its share. It then fails, since the work that it waits for may need a worker.
 	memoryPatience = 2 * time.Second
+	// idleTurn is how long an extension keeps the turn while its change gets no further.
+	idleTurn = 10 * time.Second
 )
 
-// withinBudget holds a reconcile to the budget, and then frees the drafts that no later one is waiting for.
+// withinBudget holds a reconcile to the budget.
 func (r *reconciler) withinBudget(next reconcile.Reconciler) reconcile.Func {
 	return func(ctx context.Context, request reconcile.Request) (reconcile.Result, error) {
+		defer r.passTurn(request)
 		ctx, hold := r.budget.Open(ctx, request.Name, memoryPatience)
 		defer hold.Release()
-		defer r.freeDrafts(request.Name)
 		return next.Reconcile(ctx, request)
 	}
 }
 
-// freeDrafts keeps an extension that has stopped deciding, as during an uninstall, from holding up the others.
-func (r *reconciler) freeDrafts(name string) {
+// passTurn drops the draft of an extension that has the turn and makes no use of it, as during an uninstall, or while
+// its records cannot be written. It carries on later as it would after a restart.
+func (r *reconciler) passTurn(request reconcile.Request) {
 	r.mu.Lock()
-	memory := r.memories[name]
+	memory := r.memories[request.Name]
 	r.mu.Unlock()
 	if memory == nil {
 		return
 	}
-	if !memory.decided {
-		r.preparations.Forget(name)
+	idle := !memory.advancing && r.budget.HasTurn(request.Name)
+	memory.advancing = false
+	switch left := idleTurn - since(&memory.idleSince, idle, time.Now()); {
+	case !idle:
+	case left > 0:
+		r.queue.AddAfter(request, left)
+	default:
+		r.preparations.Forget(request.Name)
 		memory.endRollout()
+		memory.idleSince = time.Time{}
 	}
-	memory.decided = false
 }
 
 func discard(result *prepare.Result) {

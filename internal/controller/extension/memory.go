@@ -44,8 +44,9 @@ type memory struct {
 	immutable []manifest.Ref
 	underway  underway
 	retry     retry
-	// decided is set during a reconcile that has decided on the next change.
-	decided bool
+	// advancing is set during a reconcile that takes a change further. idleSince is when one with the turn first did not.
+	advancing bool
+	idleSince time.Time
 
 	// repairs slows down a fight with another controller over some field.
 	repairs   *rate.Limiter
@@ -125,6 +126,9 @@ func (r *reconciler) recall(extension *v1.ClusterExtension) *memory {
 
 func (r *reconciler) forget(name string) {
 	r.mu.Lock()
+	if known := r.memories[name]; known != nil {
+		known.endRollout()
+	}
 	delete(r.memories, name)
 	r.mu.Unlock()
 	r.preparations.Forget(name)

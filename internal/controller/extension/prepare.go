@@ -71,7 +71,7 @@ func (r *reconciler) prepare(ctx context.Context, p *pass) error {
 	if err != nil {
 		return err
 	}
-	memory.decided = true
+	memory.advancing = outcome.Held() || f.state().does(rollOut)
 	f.outcome, f.decision, f.catalogs, f.offer = &outcome, &outcome.Decision, outcome.Catalogs, outcome.Resolution.Package
 	if opens := outcome.Decision.NextWindow; !opens.IsZero() {
 		p.RequeueAfter(opens.Sub(f.now))
@@ -158,11 +158,13 @@ func (r *reconciler) inBackground(ctx context.Context, p *pass, o prepare.Outcom
 		if o.Held() {
 			p.RequeueAfter(left)
 		}
-	default:
+	case o.Held():
 		r.preparations.Refresh(name)
-		if get(); !o.Held() {
-			return earlier
-		}
+		get()
+	default:
+		r.preparations.Forget(name)
+		get()
+		return earlier
 	}
 	return job.Value
 }

@@ -50,6 +50,7 @@ func (r *reconciler) rollOut(ctx context.Context, p *pass) error {
 
 	f.rollout, f.memory.underway.unreached = rolloutApplied, nil
 	if _, err := f.Release.Mark(ctx, record, common.StatusDeployed, completion(record, f.deployed())); err != nil {
+		f.memory.advancing = false
 		return err
 	}
 	f.rollout, f.stage, f.workloads = rolloutCommitted, overlap.Start(p.Object), unobservedWorkloads

@@ -68,7 +68,7 @@ var (
 // when its status changes.
 type packed struct {
 	*helm.Release
-	// bulk is a gzip member with the end of the record's JSON.
+	// bulk is a gzip member with the start of the record's JSON.
 	bulk []byte
 }
 
@@ -77,9 +77,8 @@ func pack(release *helm.Release) (*packed, error) {
 	bulk, err := compress(func(w io.Writer) error {
 		write := func(text string) error { _, err := io.WriteString(w, text); return err }
 		return errors.Join(
-			write(`"chart":`), json.MarshalWrite(w, release.Chart, helmJSON),
-			write(`,"manifest":`), json.MarshalWrite(w, release.Manifest, helmJSON),
-			write("}\n"))
+			write(`{"chart":`), json.MarshalWrite(w, release.Chart, helmJSON),
+			write(`,"manifest":`), json.MarshalWrite(w, release.Manifest, helmJSON))
 	})
 	release.Chart, release.Manifest = nil, ""
 	return &packed{release, bulk}, err
@@ -104,7 +103,8 @@ func repack(data []byte) (*packed, error) {
 	return pack(release)
 }
 
-// encode returns a record's data: two gzip members, which any reader takes as one stream.
+// encode returns a record's data: two gzip members, which any reader takes as one stream. The bulk comes
+// first, so that its chunks stay the same too.
 func (p *packed) encode() ([]byte, error) {
 	labels := maps.Clone(p.Labels)
 	delete(labels, notesKey)
@@ -115,12 +115,12 @@ func (p *packed) encode() ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	text[len(text)-1] = ',' // The bulk ends the object.
-	head, err := compress(func(w io.Writer) error { _, err := w.Write(text); return err })
-	if size := len(head) + len(p.bulk); size > maxCompressed {
+	text[0] = ',' // The bulk has opened the object.
+	tail, err := compress(func(w io.Writer) error { _, err := w.Write(text); return err })
+	if size := len(p.bulk) + len(tail); size > maxCompressed {
 		return nil, fmt.Errorf("the release takes %d bytes compressed, and a record holds %d", size, maxCompressed)
 	}
-	return slices.Concat(head, p.bulk), err
+	return slices.Concat(p.bulk, tail), err
 }
 
 var compressors = sync.Pool{New: func() any { return gzip.NewWriter(nil) }}

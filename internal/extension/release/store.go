@@ -121,7 +121,10 @@ func (s *Store) Open(ctx context.Context, extension *v1.ClusterExtension) (*Rele
 		}
 	}
 
-	reading := int64(min(len(secrets), maxReading))
+	reading := int64(min(max(len(secrets), len(cached.history)), maxReading))
+	if !watching && !known {
+		reading = MaxHistory
+	}
 	if err := s.reading.Acquire(ctx, reading); err != nil {
 		return nil, err
 	}
