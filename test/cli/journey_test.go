@@ -12,7 +12,6 @@ import (
 
 	v1 "github.com/chandler-olm/chandler/api/v1"
 	"github.com/chandler-olm/chandler/internal/cli/admin"
-	"github.com/chandler-olm/chandler/internal/extension/prepare"
 	"github.com/chandler-olm/chandler/test/support/testbed"
 )
 
@@ -54,7 +53,7 @@ func TestFromSearchToUninstall(t *testing.T) {
 	).lacks("containers[manager]")
 	sh.expect(ok, "plan", "shop", "--diff").says(`containers[manager].image - "registry.example/shop:1.0.0"`, "password - (hidden) + (hidden)").lacks("-password")
 	forecast := decode[admin.Forecast](sh.expect(pending, "plan", "shop", "--diff", "--exit-code", "-o", "json").lacks("-password"))
-	assert.Equal(t, held.Status.Plan, (&prepare.Result{Preview: forecast.Changes}).Plan(nil), "the command and the controller disagree")
+	assert.Equal(t, held.Status.Plan, forecast.Changes.Plan(nil, nil), "the command and the controller disagree")
 	sh.runs("shop", "1.0.0")
 
 	sh.expect(failure, "approve", "shop", "--version", "3.0.0", "--yes").says("is to 2.0.0, not 3.0.0")

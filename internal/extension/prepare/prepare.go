@@ -185,7 +185,7 @@ func (p *preparation) run(ctx context.Context) *Result {
 	}
 	if p.env.Describe {
 		if p.Err = errors.Join(p.Err, p.describe(ctx)); p.Preview != nil {
-			p.Plan = p.plan(p.Extension)
+			p.Plan = p.Preview.Plan(p.Extension, p.Err)
 		}
 	}
 	return &p.Result

@@ -85,11 +85,10 @@ func (p *preparation) compare(ctx context.Context) (_ *Preview, err error) {
 	})
 }
 
-// plan cuts a result that has a Preview down to what status.plan holds. Refusals come before the verdicts that pass.
-func (r *Result) plan(extension *v1.ClusterExtension) *v1.UpgradePlan {
-	p := r.Preview
+// Plan cuts a preview, and what is in its way, down to what status.plan holds. Refusals come before the verdicts that pass.
+func (p *Preview) Plan(extension *v1.ClusterExtension, inTheWay error) *v1.UpgradePlan {
 	// A request that has failed says nothing about the upgrade.
-	obstacles := slices.DeleteFunc(cause.Of(r.Err), func(c v1.Cause) bool { return c.Type == v1.CauseRequestFailed })
+	obstacles := slices.DeleteFunc(cause.Of(inTheWay), func(c v1.Cause) bool { return c.Type == v1.CauseRequestFailed })
 	status := &v1.UpgradePlan{Bundle: p.Bundle, Digest: p.Digest, SignedBy: p.SignedBy}
 	status.Obstacles = cause.Listed(extension, firstOf(obstacles, &status.Omitted))
 	bounded := func(entries []string) []string {
