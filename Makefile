@@ -62,7 +62,7 @@ test-pods: ## Test with real pods; needs root, or a disposable cluster (see CONT
 
 test-race: ## Test what runs concurrently under the race detector
 	go run ./internal/dev/sandbox/prepare
-	go test -race -vet=off -timeout 20m ./subreconciler ./internal/controller/... ./internal/kube/watch ./internal/extension/apply ./internal/extension/release \
+	go test -race -vet=off -timeout 20m ./subreconciler ./internal/budget ./internal/controller/... ./internal/kube/watch ./internal/extension/apply ./internal/extension/release \
 		./internal/catalog/fbc ./internal/catalog/graphql/... ./internal/catalog/server/... ./internal/catalog/store
 	go test -race -vet=off -timeout 20m ./test/e2e -run '$(RACE_E2E)'
 

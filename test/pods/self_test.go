@@ -146,7 +146,7 @@ func TestTheChartInstallsAndItsUninstallLeavesOperatorsAndRecords(t *testing.T) 
 		if pod.Labels["app.kubernetes.io/component"] == "extension" {
 			metrics, err := clientset.CoreV1().Pods(namespace).ProxyGet("http", pod.Name, "8080", "/metrics", nil).DoRaw(t.Context())
 			require.NoError(t, err)
-			assert.Contains(t, string(metrics), "\ngo_gc_gomemlimit_bytes 1.024e+09\n", "95% of 1Gi")
+			assert.Contains(t, string(metrics), "\ngo_gc_gomemlimit_bytes 8.58993456e+08\n", "four fifths of 1Gi")
 		}
 	}
 	o.awaitOnly("1.0.0")
