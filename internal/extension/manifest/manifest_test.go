@@ -74,3 +74,10 @@ func TestAnObjectIsTheSameInEveryVersionOfItsAPI(t *testing.T) {
 	older.APIVersion, elsewhere.Namespace = "policy/v1beta1", "c"
 	assert.Equal(t, []Ref{elsewhere}, Subtract([]Ref{older, elsewhere, elsewhere}, budget))
 }
+
+func TestAManifestThatOnlyStartsAsJSONIsReadAsYAML(t *testing.T) {
+	const first = `{"apiVersion":"v1","kind":"Service","metadata":{"name":"a"}}`
+	objects, err := Parse(first+"\n---\napiVersion: v1\nkind: Service\nmetadata: {name: b}\n", owner)
+	require.NoError(t, err)
+	assert.Len(t, objects, 2)
+}

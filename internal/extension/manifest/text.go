@@ -1,12 +1,12 @@
 package manifest
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"io"
 	"strings"
 
-	"github.com/go-json-experiment/json/jsontext"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	utiljson "k8s.io/apimachinery/pkg/util/json"
 	"k8s.io/apimachinery/pkg/util/yaml"
@@ -26,34 +26,28 @@ func Format(objects []Object) string {
 // Parse reads a record's manifest. Multi-document YAML is read too, because that is what Helm writes
 // when nothing rewrites its output.
 func Parse(text string, owner Owner) ([]Object, error) {
-	next := jsontext.NewDecoder(strings.NewReader(text), jsontext.AllowDuplicateNames(true)).ReadValue
-	if !strings.HasPrefix(text, `{"`) {
-		documents := yaml.NewYAMLOrJSONDecoder(strings.NewReader(text), 4096)
-		next = func() (document jsontext.Value, err error) {
-			err = documents.Decode(&document)
-			return document, err
-		}
-	}
-	var objects []Object
+	var sources []*unstructured.Unstructured
+	decoder := yaml.NewYAMLOrJSONDecoder(strings.NewReader(text), 4096)
 	for {
-		source := &unstructured.Unstructured{}
-		document, err := next()
-		if errors.Is(err, io.EOF) {
-			return objects, nil
+		var document rawDocument
+		if err := decoder.Decode(&document); errors.Is(err, io.EOF) {
+			return NewAll(sources, owner)
+		} else if err != nil {
+			return nil, fmt.Errorf("object %d of the manifest: %w", len(sources)+1, err)
 		}
-		if err == nil && len(document) > 0 {
-			err = utiljson.Unmarshal(document, &source.Object)
+		if document.object != nil {
+			sources = append(sources, document.object)
 		}
-		if err != nil {
-			return nil, fmt.Errorf("object %d of the manifest: %w", len(objects)+1, err)
-		}
-		if source.Object == nil {
-			continue
-		}
-		object, err := New(source, owner)
-		if err != nil {
-			return nil, err
-		}
-		objects = append(objects, object)
 	}
+}
+
+// rawDocument decodes with Kubernetes' rules for numbers, and lets an empty document pass.
+type rawDocument struct{ object *unstructured.Unstructured }
+
+func (d *rawDocument) UnmarshalJSON(data []byte) error {
+	if bytes.Equal(data, []byte("null")) {
+		return nil
+	}
+	d.object = &unstructured.Unstructured{}
+	return utiljson.Unmarshal(data, &d.object.Object)
 }
