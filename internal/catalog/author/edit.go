@@ -83,8 +83,11 @@ func (e *edit) check(ctx context.Context, name string, before, after []byte) err
 }
 
 func sameJSON(a, b []byte) bool {
+	if bytes.Equal(a, b) {
+		return true
+	}
 	x, y := jsontext.Value(a).Clone(), jsontext.Value(b).Clone()
-	return bytes.Equal(a, b) || x.Canonicalize() == nil && y.Canonicalize() == nil && bytes.Equal(x, y)
+	return x.Canonicalize() == nil && y.Canonicalize() == nil && bytes.Equal(x, y)
 }
 
 // splitJSON returns the objects of a stream, with those of a list among them.

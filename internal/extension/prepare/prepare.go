@@ -74,9 +74,9 @@ type Result struct {
 	First []manifest.Object
 	// DropsVersions holds the CRDs whose stored versions must be dropped first.
 	DropsVersions []manifest.Object
+	Preview       *Preview
 	// Plan is what status holds of the Preview.
-	Preview *Preview
-	Plan    *v1.UpgradePlan
+	Plan *v1.UpgradePlan
 	// Memory accounts for the Draft, if the work ran within a budget.
 	Memory *budget.Hold
 	// StaleConfig is set for a rollback that has its record's configuration, since its bundle could not be had.
