@@ -1,35 +1,46 @@
 // Package budget bounds the memory that many pieces of work hold together. It imports nothing of Chandler's.
 //
 // Work takes from a pool as it learns what it needs. What does not fit there needs the turn, which one owner
-// has at a time, and which has no limit. So all work together holds at most the pool and one owner's needs.
+// has at a time, up to a ceiling. So all work together holds at most the pool and the ceiling.
 // Nobody waits for long with memory in hand, so nobody waits for each other.
 package budget
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"math"
 	"sync"
 	"time"
 )
 
-// ErrExhausted says that work has to be tried again, once others have finished.
-var ErrExhausted = errors.New("waiting for the memory that other extensions are using")
+var (
+	// ErrExhausted says that work has to be tried again, once others have finished.
+	ErrExhausted = errors.New("waiting for the memory that other work is using")
+	// ErrTooLarge says that work would pass the ceiling even if it were alone.
+	ErrTooLarge = errors.New("that takes more memory than the controller's limit leaves room for")
+)
 
 // Budget is safe for concurrent use.
 type Budget struct {
+	ceiling int64
+
 	mu   sync.Mutex
 	free int64
-	// turn is the owner of the holds, if any, that are outside the pool.
+	// turn is the owner of the holds, if any, that are outside the pool. beyond is what they have taken.
 	turn    string
 	outside int
+	beyond  int64
 	// urgent counts the waits that will give up. They go before those of [Budget.Do], which will not.
 	urgent int
 	// changed is closed and replaced whenever a wait may be over.
 	changed chan struct{}
 }
 
-// New returns a budget with a pool of so many bytes.
-func New(pool int64) *Budget { return &Budget{free: pool, changed: make(chan struct{})} }
+// New returns a budget with a pool and a ceiling of so many bytes. A ceiling of zero is none.
+func New(pool, ceiling int64) *Budget {
+	return &Budget{free: pool, ceiling: cmp.Or(ceiling, math.MaxInt64), changed: make(chan struct{})}
+}
 
 // Hold is what one piece of work has taken.
 type Hold struct {
@@ -63,11 +74,17 @@ func (b *Budget) Do(ctx context.Context, owner string, work func(context.Context
 		return nil
 	}
 	h.Release()
-	if err := b.await(ctx, func() bool { return b.urgent == 0 && h.takeTurn() }); err != nil {
+	if err := b.await(ctx, func() bool { return b.urgent == 0 && h.takeBeyond(0) }); err != nil {
 		return err
 	}
 	work(ctx)
 	return nil
+}
+
+// Run is [Budget.Do] for work with a result.
+func Run[V any](ctx context.Context, b *Budget, owner string, work func(context.Context) (V, error)) (value V, err error) {
+	waitErr := b.Do(ctx, owner, func(ctx context.Context) { value, err = work(ctx) })
+	return value, cmp.Or(waitErr, err)
 }
 
 // HasTurn reports whether an owner holds anything outside the pool.
@@ -85,11 +102,14 @@ func Take(ctx context.Context, bytes int64) error {
 	}
 	b := h.budget
 	b.mu.Lock()
-	taken := h.take(bytes)
+	tooLarge := bytes > b.ceiling-h.taken
+	taken := !tooLarge && h.take(bytes)
 	b.mu.Unlock()
 	switch {
 	case taken:
 		return nil
+	case tooLarge:
+		return ErrTooLarge
 	case h.refused != nil:
 		h.refused(ErrExhausted)
 		return ErrExhausted
@@ -127,8 +147,10 @@ func (h *Hold) Release() {
 	}
 	b := h.budget
 	b.change(func() {
-		if b.free += h.taken; h.hasTurn {
-			b.outside--
+		if h.hasTurn {
+			b.outside, b.beyond = b.outside-1, b.beyond-h.taken
+		} else {
+			b.free += h.taken
 		}
 		h.taken, h.hasTurn = 0, false
 	})
@@ -141,17 +163,23 @@ func (h *Hold) take(bytes int64) bool {
 		h.taken, b.free = h.taken+bytes, b.free-bytes
 		return true
 	}
-	return h.hasTurn || h.takeTurn()
+	return h.takeBeyond(bytes)
 }
 
-func (h *Hold) takeTurn() bool {
-	b := h.budget
-	if b.outside > 0 && b.turn != h.owner {
+// takeBeyond grows the hold outside the pool, and first moves it there if it is not.
+func (h *Hold) takeBeyond(bytes int64) bool {
+	b, growth := h.budget, bytes
+	if !h.hasTurn {
+		growth += h.taken
+	}
+	if b.outside > 0 && b.turn != h.owner || growth > b.ceiling-b.beyond {
 		return false
 	}
-	b.turn, b.outside, b.free = h.owner, b.outside+1, b.free+h.taken
-	h.taken, h.hasTurn = 0, true
-	b.announce()
+	if !h.hasTurn {
+		b.turn, b.outside, b.free, h.hasTurn = h.owner, b.outside+1, b.free+h.taken, true
+		b.announce()
+	}
+	h.taken, b.beyond = h.taken+bytes, b.beyond+growth
 	return true
 }
 
@@ -182,4 +210,19 @@ func (b *Budget) await(ctx context.Context, try func() bool) error {
 			return context.Cause(ctx)
 		}
 	}
+}
+
+// Gauge follows an amount that rises and falls, and takes the most that it has been. It serves one goroutine.
+type Gauge struct{ taken int64 }
+
+// Reach takes what bytes is above the most so far, as [Take] does.
+func (g *Gauge) Reach(ctx context.Context, bytes int64) error {
+	if bytes <= g.taken {
+		return nil
+	}
+	err := Take(ctx, bytes-g.taken)
+	if err == nil {
+		g.taken = bytes
+	}
+	return err
 }

@@ -24,7 +24,7 @@ func keep(t *testing.T, b *Budget, owner string, bytes int64) *Hold {
 
 func TestOneOwnerAtATimeGoesBeyondThePoolAndShutsOutNoSmallWork(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		b := New(100)
+		b := New(100, 0)
 		first, second := keep(t, b, "large", 1000), keep(t, b, "large", 1000)
 		keep(t, b, "half", 50)
 		keep(t, b, "small", 10)
@@ -40,7 +40,7 @@ func TestOneOwnerAtATimeGoesBeyondThePoolAndShutsOutNoSmallWork(t *testing.T) {
 
 func TestRefusedWorkWaitsWithNothingInHandAndStartsOver(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		b := New(100)
+		b := New(100, 0)
 		large := keep(t, b, "large", 1000)
 		var runs []error
 		var kept *Hold
@@ -71,9 +71,34 @@ func TestRefusedWorkWaitsWithNothingInHandAndStartsOver(t *testing.T) {
 	})
 }
 
+func TestTheCeilingHoldsForAllOfOneOwnersWork(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		b := New(100, 1000)
+		first := keep(t, b, "large", 700)
+		ctx, _ := b.Open(t.Context(), "large", time.Second)
+		require.NoError(t, Take(ctx, 50))
+		assert.ErrorIs(t, Take(ctx, 251), ErrExhausted)
+		require.NoError(t, Take(ctx, 250))
+
+		time.AfterFunc(time.Second/2, first.Release)
+		assert.ErrorIs(t, Take(ctx, 701), ErrTooLarge)
+		assert.NoError(t, Take(ctx, 700))
+	})
+}
+
+func TestAGaugeTakesOnlyItsPeak(t *testing.T) {
+	ctx, _ := New(0, 100).Open(t.Context(), "owner", 0)
+	var gauge Gauge
+	for _, bytes := range []int64{60, 10, 90, 90} {
+		require.NoError(t, gauge.Reach(ctx, bytes))
+	}
+	assert.ErrorIs(t, gauge.Reach(ctx, 101), ErrTooLarge)
+	assert.NoError(t, gauge.Reach(ctx, 100))
+}
+
 func TestAWaitForTheTurnEndsWithItsContext(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		b := New(100)
+		b := New(100, 0)
 		keep(t, b, "large", 1000)
 		ctx, cancel := context.WithTimeout(t.Context(), time.Hour)
 		defer cancel()
@@ -86,7 +111,7 @@ func TestAnyWorkEndsAndAllButTheLargestStaysWithinThePool(t *testing.T) {
 	seeded.Check(t, func(rt *rapid.T) {
 		works := rapid.SliceOfN(rapid.SliceOfN(rapid.Int64Range(1, pool), 1, 4), 1, 12).Draw(rt, "works")
 		rapid.SyncTest(rt, func(rt *rapid.T) {
-			b, held := New(pool), make([]int64, len(works))
+			b, held := New(pool, 4*pool), make([]int64, len(works))
 			var mu sync.Mutex
 			var running sync.WaitGroup
 			var worst int64
@@ -122,6 +147,7 @@ func TestAnyWorkEndsAndAllButTheLargestStaysWithinThePool(t *testing.T) {
 			assert.NotContains(rt, finished, false)
 			assert.LessOrEqual(rt, worst, int64(pool))
 			assert.EqualValues(rt, pool, b.free)
+			assert.Zero(rt, b.beyond)
 		})
 	})
 }

@@ -10,13 +10,15 @@ import (
 )
 
 // These bound the memory that a bundle takes. The largest of 633 real ones has 7 MB and 107,000 values,
-// and their densest file has 32,000.
+// their densest file has 32,000, and none has more than 30,000 maps.
 const (
 	maxDepth      = 500
 	maxFileValues = 200_000
 	// maxValues and maxBytes hold for all files together, and again for all that is rendered.
 	maxValues = 400_000
 	maxBytes  = 32 << 20
+	// maxMaps bounds the values of all files that are maps, each of which takes as much as seven others.
+	maxMaps = 120_000
 	// maxPathBytes bounds the paths of all values together, which a comparison or a validation may spell out.
 	maxPathBytes = 96 << 20
 	maxObjects   = 5_000
@@ -43,6 +45,8 @@ func (u *usage) add(values int, bytes int64) error {
 	switch {
 	case u.values > maxValues:
 		return fmt.Errorf("%w: it has more than the limit of %d values in all", errTooLarge, maxValues)
+	case u.maps > maxMaps:
+		return fmt.Errorf("%w: it has more than the limit of %d maps in all", errTooLarge, maxMaps)
 	case u.bytes > maxBytes:
 		return fmt.Errorf("%w: it has more than the limit of %d MiB of text in all", errTooLarge, maxBytes>>20)
 	case u.paths > maxPathBytes:

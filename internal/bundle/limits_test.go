@@ -53,6 +53,7 @@ func TestWhatIsSmallInEachPartIsRefusedForItsSum(t *testing.T) {
 		{several(3, list("x", 150_000)), "", "manifests/2.yaml: the bundle is too large: it has more than the limit of 400000 values"},
 		{several(1, "{? "+strings.Repeat("k", 10_000)+": "+list("x", 11_000)+"}"), "", "the paths of its values"},
 		{several(1, "[{name: "+strings.Repeat("n", 10_000)+", a: "+list("x", 11_000)+"}]"), "", "the paths of its values"},
+		{several(2, list("{}", 61_000)), "", "the limit of 120000 maps"},
 		{several(3, aliased), "", "the limit of 400000 values"},
 		{map[string]string{"manifests/a.yaml": strings.Repeat("---\n"+sample("a", aliased)+"\n", 2)}, "", "aliases expand too far"},
 		{map[string]string{"manifests/a.yaml": strings.Repeat("\n", 33<<20)}, "", "the limit of 32 MiB"},

@@ -40,7 +40,7 @@ func newControllerCommand() *cobra.Command {
 			if err := opts.Validate(); err != nil {
 				return exitError{exitUsage, err}
 			}
-			if err := limitMemory(); err != nil {
+			if opts.MemoryLimit, err = limitMemory(); err != nil {
 				return exitError{exitUsage, err}
 			}
 			if err := catalogs.readSchemas(cmd.Context()); err != nil {

@@ -11,16 +11,22 @@ import (
 func TestTheHeapLeavesRoomInTheContainer(t *testing.T) {
 	before := debug.SetMemoryLimit(-1)
 	defer debug.SetMemoryLimit(before)
+	requireLimit := func() {
+		limit, err := limitMemory()
+		require.NoError(t, err)
+		require.EqualValues(t, 1e10, limit)
+	}
 
 	t.Setenv(memoryLimitVariable, "10G")
 	t.Setenv("GOMEMLIMIT", "off")
-	require.NoError(t, limitMemory())
+	requireLimit()
 	assert.Equal(t, before, debug.SetMemoryLimit(-1))
 
 	t.Setenv("GOMEMLIMIT", "")
-	require.NoError(t, limitMemory())
+	requireLimit()
 	assert.EqualValues(t, 8e9, debug.SetMemoryLimit(-1))
 
 	t.Setenv(memoryLimitVariable, "much")
-	assert.ErrorContains(t, limitMemory(), `CHANDLER_MEMORY_LIMIT is "much"`)
+	_, err := limitMemory()
+	assert.ErrorContains(t, err, `CHANDLER_MEMORY_LIMIT is "much"`)
 }

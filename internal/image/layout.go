@@ -25,8 +25,7 @@ import (
 const (
 	refNameAnnotation = "org.opencontainers.image.ref.name"
 	// partialFolder holds the files that are being written, so that a blob in its place is whole.
-	partialFolder    = ".partial"
-	maxManifestBytes = 16 << 20
+	partialFolder = ".partial"
 )
 
 // Layout is an OCI image layout in a folder. Its index names each manifest as host/repository:tag, so it holds

@@ -26,10 +26,7 @@ import (
 // CatalogLabel is the config label in which a catalog image names its directory.
 const CatalogLabel = "operators.operatorframework.io.index.configs.v1"
 
-const (
-	maxConfigBytes = 16 << 20
-	maxIndexDepth  = 4
-)
+const maxIndexDepth = 4
 
 // Resolve returns ref as repository@digest, with the repository as written, whichever mirror answered.
 // A reference that has a digest costs no request. A tag resolves only to what the signature policy accepts for it.
@@ -83,14 +80,14 @@ func fetchDigest(ref name.Reference, options []remote.Option) (string, error) {
 }
 
 // PullCatalog unpacks the image's labelled directory under scratchDir, which the caller removes when it
-// is done with the result. Links come out as plain files and directories.
+// is done with the result. It works within the budget of ctx. Links come out as plain files and directories.
 func (c *Client) PullCatalog(ctx context.Context, ref, scratchDir string) (fs.FS, error) {
 	work := filepath.Join(scratchDir, "image")
 	catalog := filepath.Join(work, "catalog")
 	blobPath := func(b blob) string { return filepath.Join(work, fmt.Sprintf("%d-%d", b.layer, b.index)) }
 
 	_, err := c.pull(ctx, ref, catalogNames, nil, func(img v1.Image) error {
-		dir, err := catalogDir(img)
+		dir, err := catalogDir(ctx, img)
 		if err != nil {
 			return err
 		}
@@ -257,7 +254,7 @@ func choosePlatform(manifests []v1.Descriptor) (v1.Descriptor, bool) {
 	return v1.Descriptor{}, false
 }
 
-func catalogDir(img v1.Image) (string, error) {
+func catalogDir(ctx context.Context, img v1.Image) (string, error) {
 	manifest, err := img.Manifest()
 	if err != nil {
 		return "", contentErrorf("the image's manifest is malformed: %w", err)
@@ -265,7 +262,14 @@ func catalogDir(img v1.Image) (string, error) {
 	if size := manifest.Config.Size; size < 0 || size > maxConfigBytes {
 		return "", contentErrorf("the image's configuration is not within the limit of %d bytes", maxConfigBytes)
 	}
-	config, err := img.ConfigFile()
+	text, err := img.RawConfigFile()
+	if err != nil {
+		return "", err
+	}
+	if err := admitDocument(ctx, "configuration", text); err != nil {
+		return "", err
+	}
+	config, err := v1.ParseConfigFile(bytes.NewReader(text))
 	if err != nil {
 		return "", err
 	}

@@ -37,33 +37,32 @@ func (s signatures) tag(suffix string) name.Tag {
 	return s.subject.Context().Tag(strings.Replace(s.subject.DigestStr(), ":", "-", 1) + suffix)
 }
 
-func (s signatures) Sigstore() (found []signature.Attachment, _ error) {
+func (s signatures) Sigstore(accepts func(signature.Attachment) bool) (bool, error) {
 	if !s.location.Attachments {
-		return nil, nil
+		return false, nil
 	}
-	err := s.eachLayer(s.tag(".sig"), signature.AttachmentMediaType, maxSignatures, func(content []byte, annotations map[string]string) {
-		found = append(found, signature.Attachment{Payload: content, Annotations: annotations})
+	return s.anyLayer(s.tag(".sig"), signature.AttachmentMediaType, maxSignatures, func(content []byte, annotations map[string]string) bool {
+		return accepts(signature.Attachment{Payload: content, Annotations: annotations})
 	})
-	return found, err
 }
 
-func (s signatures) Bundles() (found []signature.Bundle, _ error) {
+func (s signatures) Bundles(accepts func(signature.Bundle) bool) (bool, error) {
 	referrers, err := s.referrers()
 	if err != nil {
-		return nil, err
+		return false, err
 	}
 	// Some registries, and some tools that write the fallback tag, give the config's media type as the artifact's.
 	referrers = slices.DeleteFunc(referrers, func(d v1.Descriptor) bool {
 		return d.MediaType.IsIndex() || !strings.HasPrefix(d.ArtifactType, signature.BundleMediaType) && d.ArtifactType != "" && d.ArtifactType != emptyConfig
 	})
 	for _, referrer := range referrers[:min(len(referrers), maxSignatures)] {
-		if err := s.eachLayer(s.subject.Context().Digest(referrer.Digest.String()), signature.BundleMediaType, 1, func(content []byte, _ map[string]string) {
-			found = append(found, content)
-		}); err != nil {
-			return found, err
+		if accepted, err := s.anyLayer(s.subject.Context().Digest(referrer.Digest.String()), signature.BundleMediaType, 1, func(content []byte, _ map[string]string) bool {
+			return accepts(content)
+		}); accepted || err != nil {
+			return accepted, err
 		}
 	}
-	return found, nil
+	return false, nil
 }
 
 const emptyConfig = "application/vnd.oci.empty.v1+json"
@@ -91,13 +90,13 @@ func (s signatures) referrers() ([]v1.Descriptor, error) {
 	return nil, nil
 }
 
-// eachLayer reads the first layers whose media type starts as given. What is gone or malformed is no signature.
-func (s signatures) eachLayer(ref name.Reference, mediaType string, most int, use func(content []byte, annotations map[string]string)) error {
+// anyLayer tries the first layers whose media type starts as given. What is gone, malformed or too dense is no signature.
+func (s signatures) anyLayer(ref name.Reference, mediaType string, most int, accepts func(content []byte, annotations map[string]string) bool) (bool, error) {
 	fetched, err := remote.Get(ref, s.options...)
 	if hasStatus(err, http.StatusNotFound) {
-		return nil
+		return false, nil
 	} else if err != nil {
-		return err
+		return false, err
 	}
 	var layers []v1.Descriptor
 	if manifest, err := v1.ParseManifest(bytes.NewReader(fetched.Manifest)); err == nil {
@@ -106,30 +105,38 @@ func (s signatures) eachLayer(ref name.Reference, mediaType string, most int, us
 	for _, descriptor := range layers[:min(len(layers), most)] {
 		layer, err := remote.Layer(ref.Context().Digest(descriptor.Digest.String()), s.options...)
 		if err != nil {
-			return err
+			return false, err
 		}
-		if content, err := readSignature(layer.Compressed()); err == nil {
-			use(content, descriptor.Annotations)
-		} else if !hasStatus(err, http.StatusNotFound) {
-			return err
+		content, err := readSignature(layer.Compressed())
+		if err == nil {
+			err = admitDocument(s.ctx, "signature", content)
+		}
+		switch {
+		case hasStatus(err, http.StatusNotFound), IsContentFault(err):
+		case err != nil:
+			return false, err
+		case accepts(content, descriptor.Annotations):
+			return true, nil
 		}
 	}
-	return nil
+	return false, nil
 }
 
-func (s signatures) Simple() (found [][]byte, _ error) {
-	for s.location.Lookaside != nil && len(found) < maxSignatures {
-		message, err := readSignature(s.openLookaside(s.location.Lookaside.JoinPath(fmt.Sprint("signature-", len(found)+1))))
+func (s signatures) Simple(accepts func([]byte) bool) (bool, error) {
+	for number := 1; s.location.Lookaside != nil && number <= maxSignatures; number++ {
+		message, err := readSignature(s.openLookaside(s.location.Lookaside.JoinPath(fmt.Sprint("signature-", number))))
 		if errors.Is(err, fs.ErrNotExist) {
 			break
 		} else if err != nil {
 			// Not wrapped: the fault is not the registry's, so no other login would help.
-			return nil, errors.New("reading signatures from the lookaside " + s.location.Lookaside.Host + ": " +
+			return false, errors.New("reading signatures from the lookaside " + s.location.Lookaside.Host + ": " +
 				strings.ReplaceAll(explain(err).Error(), "the registry", "the server"))
 		}
-		found = append(found, message)
+		if accepts(message) {
+			return true, nil
+		}
 	}
-	return found, nil
+	return false, nil
 }
 
 // openLookaside trusts the registries' CAs, and sends no registry's login. Plain HTTP does no harm here,

@@ -76,6 +76,9 @@ func (g *guard) RoundTrip(shown *http.Request) (response *http.Response, err err
 		return nil, err
 	}
 	response.Request = shown
+	if err := limitManifest(response); err != nil {
+		return nil, err
+	}
 	g.showStandIns(response.Header)
 	return response, nil
 }

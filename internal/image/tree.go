@@ -10,9 +10,13 @@ import (
 
 const (
 	maxEntries   = 500_000
-	maxNameBytes = 128 << 20 // of all entries and link targets together
+	maxTreeBytes = 128 << 20
 	maxLinkHops  = 40
 	maxPathBytes = 4096
+
+	// Rough sizes in memory, without names: of a node or a listed file, and of what a directory has more.
+	nodeBytes = 160
+	dirBytes  = 256
 
 	whiteoutPrefix = ".wh."
 	opaqueWhiteout = ".wh..wh..opq"
@@ -35,9 +39,10 @@ type node struct {
 // tree is an image's file system without its contents. Whiteouts and links are worked out here, in
 // memory, so nothing that an image holds can steer a write to the disk.
 type tree struct {
-	root      *node
-	entries   int
-	nameBytes int
+	root    *node
+	entries int
+	// footprint estimates the memory of the nodes, and of the names that walks have given out.
+	footprint int64
 }
 
 func newTree() *tree { return &tree{root: &node{children: map[string]*node{}}} }
@@ -54,10 +59,12 @@ func entryPath(name string) (string, error) {
 	return clean, nil
 }
 
-// footprint estimates the memory that a tree keeps of an entry, should all its directories be new.
-func footprint(header *tar.Header) int64 {
-	const perNode = 400
-	return int64(len(header.Name) + len(header.Linkname) + perNode*(1+strings.Count(header.Name, "/")))
+// grow counts memory for the entry of some name.
+func (t *tree) grow(name string, bytes int) error {
+	if t.footprint += int64(bytes); t.footprint > maxTreeBytes {
+		return contentErrorf("the image's names and link targets take more than the limit of %d MiB of memory, at the entry %.80q", maxTreeBytes>>20, name)
+	}
+	return nil
 }
 
 // add applies one entry. at is its content, should it be a regular file.
@@ -65,20 +72,21 @@ func (t *tree) add(name string, header *tar.Header, at blob) error {
 	if t.entries++; t.entries > maxEntries {
 		return contentErrorf("the image has more than %d entries", maxEntries)
 	}
-	if t.nameBytes += len(header.Name) + len(header.Linkname); t.nameBytes > maxNameBytes || len(header.Linkname) > maxPathBytes {
-		return contentErrorf("the image's names or link targets are too long, at the entry %.80q", name)
+	if len(header.Linkname) > maxPathBytes {
+		return contentErrorf("the target of the link %.80q is too long", name)
+	}
+	// A header's texts may be parts of a far longer one, which they would keep in memory.
+	base, link := strings.Clone(path.Base(name)), strings.Clone(header.Linkname)
+	if err := t.grow(name, nodeBytes+len(base)+len(link)); err != nil {
+		return err
 	}
 	if name == "." || header.Typeflag == tar.TypeXGlobalHeader {
 		return nil
 	}
-	trail, err := t.descend(path.Dir(name), func() *node {
-		t.entries++
-		return &node{children: map[string]*node{}}
-	})
+	trail, err := t.descend(path.Dir(name), true)
 	if err != nil {
 		return err
 	}
-	base := path.Base(name)
 	if trail == nil || trail[len(trail)-1].children == nil {
 		if strings.HasPrefix(base, whiteoutPrefix) { // Some builders list these under a directory that a file replaced.
 			return nil
@@ -103,6 +111,7 @@ func (t *tree) add(name string, header *tar.Header, at blob) error {
 	next := &node{layer: at.layer}
 	switch header.Typeflag {
 	case tar.TypeDir:
+		t.footprint += dirBytes
 		next.children = map[string]*node{}
 		if old := dir.children[base]; old != nil && old.children != nil {
 			next.children = old.children
@@ -110,9 +119,9 @@ func (t *tree) add(name string, header *tar.Header, at blob) error {
 	case tar.TypeReg, tar.TypeGNUSparse:
 		next.content = &at
 	case tar.TypeSymlink:
-		next.target = header.Linkname
+		next.target = link
 	case tar.TypeLink:
-		target, err := entryPath(header.Linkname)
+		target, err := entryPath(link)
 		if err != nil {
 			return contentErrorf("the link %q leads outside the image", name)
 		}
@@ -140,8 +149,8 @@ func (n *node) dropChildBelow(name string, layer int) {
 }
 
 // descend returns the nodes from the root to name, following links as if the image were the whole file
-// system. What is missing comes from create; without that, the result is nil.
-func (t *tree) descend(name string, create func() *node) ([]*node, error) {
+// system. Where a directory is missing and create is not set, the result is nil.
+func (t *tree) descend(name string, create bool) ([]*node, error) {
 	trail, parts := []*node{t.root}, strings.Split(name, "/")
 	for hops := 0; len(parts) > 0; {
 		part, dir := parts[0], trail[len(trail)-1]
@@ -154,10 +163,11 @@ func (t *tree) descend(name string, create func() *node) ([]*node, error) {
 		case part == "..":
 			trail = trail[:len(trail)-1]
 			continue
-		case dir.children == nil, dir.children[part] == nil && create == nil:
+		case dir.children == nil, dir.children[part] == nil && !create:
 			return nil, nil
 		case dir.children[part] == nil:
-			dir.children[part] = create()
+			t.entries, t.footprint = t.entries+1, t.footprint+int64(nodeBytes+dirBytes+len(part))
+			dir.children[strings.Clone(part)] = &node{children: map[string]*node{}}
 		}
 		child := dir.children[part]
 		if child.target == "" {
@@ -177,7 +187,7 @@ func (t *tree) descend(name string, create func() *node) ([]*node, error) {
 
 // find returns what name leads to, or nil.
 func (t *tree) find(name string) (*node, error) {
-	trail, err := t.descend(name, nil)
+	trail, err := t.descend(name, false)
 	if trail == nil {
 		return nil, err
 	}
@@ -210,7 +220,9 @@ func (t *tree) walk(name string, dir *node, visit func(name string, content *blo
 			case child.children != nil:
 				err = walk(name, append(ancestors, child))
 			case child.content != nil:
-				err = visit(name, child.content)
+				if err = t.grow(name, nodeBytes+len(name)); err == nil {
+					err = visit(name, child.content)
+				}
 			}
 			if err != nil {
 				return err

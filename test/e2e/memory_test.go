@@ -11,23 +11,29 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	v1 "github.com/chandler-olm/chandler/api/v1"
+	"github.com/chandler-olm/chandler/internal/budget"
 	tb "github.com/chandler-olm/chandler/test/support/testbed"
 )
 
 // tightBed shares enough memory for a plain operator, and too little for a heavy one.
 func tightBed(t *testing.T) *tb.Bed {
 	bed := tb.New(t)
-	bed.SharedMemory = 1 << 20
+	bed.NewBudget = func() *budget.Budget { return budget.New(3<<20, 0) }
 	return bed.Start()
 }
+
+const ballastBytes = 900_000
+
+var ballast = fmt.Sprintf("{apiVersion: v1, kind: ConfigMap, metadata: {name: ballast}, data: {a: %s}}", strings.Repeat("a", ballastBytes))
 
 // heavy is [hangsOnUpgrade] with a large ConfigMap.
 func heavy(name string) []tb.Operator {
 	operators := hangsOnUpgrade(name)
 	for i := range operators {
-		operators[i].Extra = append(operators[i].Extra, fmt.Sprintf("{apiVersion: v1, kind: ConfigMap, metadata: {name: ballast}, data: {a: %s}}", strings.Repeat("a", 300_000)))
+		operators[i].Extra = append(operators[i].Extra, ballast)
 	}
 	return operators
 }
@@ -132,4 +138,57 @@ func TestAPlanThatAwaitsApprovalHoldsNoMemory(t *testing.T) {
 	bed.Change("plan-held", tb.Version("1.1.0"), upgrade(v1.UpgradeConfig{Approval: v1.UpgradeApprovalManual}))
 	bed.Await("plan-held", tb.Progressing("False/AwaitingApproval"), tb.Planned)
 	bed.Install("plan-other", "1.0.0")
+}
+
+func TestAnUpgradeThatDoesNotFitBesideThoseThatServeChangesNothingAndSaysWhatToDo(t *testing.T) {
+	const name = "crowded"
+	bed, operators := tb.New(t), tb.Versions(name, "1.0.0", "1.1.0", "1.2.0")
+	for i := range operators {
+		operators[i].Extra = []string{ballast}
+	}
+	// The ballast counts five times in a new release, and three times in a record.
+	bed.NewBudget = func() *budget.Budget { return budget.New(0, 21*ballastBytes/2) }
+	bed.Start().Offer(operators...)
+	bed.Install(name, "1.0.0")
+	bed.RunPod(name)
+	bed.Change(name, tb.Version("1.1.0"))
+	bed.Await(name, tb.Installed("1.1.0"))
+	require.Equal(t, []int{1}, bed.Serving(name, 2))
+
+	bed.SetHalfUp(name)
+	bed.Change(name, tb.Version("1.2.0"))
+	bed.Await(name, tb.Installed("1.1.0"), tb.Progressing("False/Blocked", "beside the 2 whose pods serve", "strategy to Immediate"), tb.Cause(v1.CauseReleaseTooLarge, ""))
+	assert.Len(t, bed.Records(t, name), 2)
+	bed.AwaitRecreated(tb.Settings(name))
+
+	bed.Change(name, upgrade(v1.UpgradeConfig{Strategy: v1.UpgradeStrategyImmediate}))
+	bed.Await(name, tb.Settled("1.2.0"))
+}
+
+func TestACostlyCatalogWaitsForALargeRolloutAndASmallOneDoesNot(t *testing.T) {
+	const name = "before-catalog"
+	bed := tightBed(t)
+	bed.Offer(heavy(name)...)
+	bed.Install(name, "1.0.0")
+	goOn := make(chan struct{})
+	bed.API.Set(func(call tb.Call) (*http.Response, error) {
+		if call.Writes() && call.On("/configmaps/hanging") {
+			select {
+			case <-goOn:
+			case <-call.Context().Done():
+			}
+		}
+		return call.Send()
+	})
+	bed.Change(name, tb.Version("1.1.0"))
+	bed.Await(name, tb.Cause(v1.CauseSlowWrite, "ConfigMap "+name+"/hanging"))
+
+	bed.SetCatalog("costly", bed.PushCatalogText(`{"schema": "long", "text": "`+strings.Repeat("a", ballastBytes)+`"}`), nil)
+	bed.SetCatalog("small", bed.PushCatalogText(`{"schema": "short"}`), nil)
+	bed.AwaitServing("small")
+	assert.Nil(t, tb.Read(bed, &v1.ClusterCatalog{ObjectMeta: metav1.ObjectMeta{Name: "costly"}}).Status.ResolvedSource)
+
+	close(goOn)
+	bed.AwaitServing("costly")
+	bed.Await(name, tb.Settled("1.1.0"))
 }

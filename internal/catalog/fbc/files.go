@@ -1,6 +1,7 @@
 package fbc
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -8,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/chandler-olm/chandler/internal/budget"
 	"github.com/chandler-olm/chandler/internal/text/decode"
 )
 
@@ -20,8 +22,12 @@ type File struct {
 // Files lists, in path order, the files that [Read] looks into, and warns of what it leaves out
 // without having been told to by an .indexignore file.
 func Files(fsys fs.FS) ([]File, []*Finding, error) {
+	return listFiles(context.Background(), fsys)
+}
+
+func listFiles(ctx context.Context, fsys fs.FS) ([]File, []*Finding, error) {
 	l := lister{fsys: fsys}
-	err := l.walk(".", 0, nil)
+	err := l.walk(ctx, ".", 0, nil)
 	return l.files, l.skipped, err
 }
 
@@ -31,17 +37,21 @@ type lister struct {
 	skipped []*Finding
 }
 
-func (l *lister) walk(dir string, depth int, rules []ignoreRule) error {
+func (l *lister) walk(ctx context.Context, dir string, depth int, rules []ignoreRule) error {
 	entries, err := fs.ReadDir(l.fsys, dir)
 	if err != nil {
 		return fmt.Errorf("listing the catalog's files: %w", err)
+	}
+	const perEntry = 512
+	if err := budget.Take(ctx, int64(len(entries)*(perEntry+2*len(dir)))); err != nil {
+		return err
 	}
 	if slices.ContainsFunc(entries, func(e fs.DirEntry) bool { return e.Name() == ignoreFile }) {
 		own, err := l.readIgnore(path.Join(dir, ignoreFile), depth)
 		if err != nil {
 			return err
 		}
-		rules = slices.Concat(rules, own)
+		rules = append(rules, own...)
 		if size := sizeOfRules(rules); size > maxIgnoreElements {
 			return findingf(Position{File: path.Join(dir, ignoreFile)}, "its patterns and those above it have %d path elements, and the limit is %d", size, maxIgnoreElements)
 		}
@@ -53,7 +63,7 @@ func (l *lister) walk(dir string, depth int, rules []ignoreRule) error {
 		case isToolData(entry):
 			l.skip(name, "it is the private data of another program")
 		case entry.IsDir():
-			err = l.walk(name, depth+1, rules)
+			err = l.walk(ctx, name, depth+1, rules)
 		default:
 			err = l.add(name, entry)
 		}

@@ -19,9 +19,13 @@ type ignoreRule struct {
 // maxIgnoreElements bounds the rules that hold in one folder, each of which is tried on every file.
 const maxIgnoreElements = 20_000
 
+// sizeOfRules counts an element that is longer than a file's name can be as several.
 func sizeOfRules(rules []ignoreRule) (elements int) {
+	const maxName = 256
 	for _, rule := range rules {
-		elements += len(rule.segments)
+		for _, segment := range rule.segments {
+			elements += 1 + len(segment)/maxName
+		}
 	}
 	return elements
 }
@@ -46,7 +50,7 @@ func parseIgnore(text string, depth int) []ignoreRule {
 		if strings.HasSuffix(pattern, "/**") {
 			pattern += "/*" // It matches what is inside a folder, but not the folder.
 		}
-		rule.segments = strings.Split(pattern, "/")
+		rule.segments = strings.Split(strings.Clone(pattern), "/") // The rest of the file need not stay in memory.
 		rules = append(rules, rule)
 	}
 	return rules

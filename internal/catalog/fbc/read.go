@@ -14,6 +14,7 @@ import (
 
 	"golang.org/x/sync/semaphore"
 
+	"github.com/chandler-olm/chandler/internal/budget"
 	"github.com/chandler-olm/chandler/internal/catalog/rawjson"
 	"github.com/chandler-olm/chandler/internal/text/decode"
 )
@@ -68,10 +69,21 @@ func (d document) weight() int64 {
 	return min(int64(len(d.text))+perValue*int64(d.values), maxWeightInFlight)
 }
 
+// textCopies is how often a document's text is in memory while it is parsed, with the room that its buffers have to spare.
+const textCopies = 5
+
+// footprint estimates the memory of parsing as many documents like this one as can be at once, if it is the nth.
+func (d document) footprint(nth int) int64 {
+	const perValue = 400
+	together := min(int64(min(nth, runtime.GOMAXPROCS(0))), maxWeightInFlight/max(d.weight(), 1))
+	return together * (textCopies*int64(len(d.text)) + perValue*int64(d.values))
+}
+
 // Read calls visit, on the calling goroutine, for each object of the catalog in fsys, in path and then
 // document order. Content that does not parse or passes a limit gives an error that holds a [*Finding].
+// It works within the budget of ctx.
 func Read(ctx context.Context, fsys fs.FS, limits Limits, visit func(*Object) error) (*Report, error) {
-	files, skipped, err := Files(fsys)
+	files, skipped, err := listFiles(ctx, fsys)
 	if err != nil {
 		return nil, err
 	}
@@ -86,7 +98,6 @@ func Read(ctx context.Context, fsys fs.FS, limits Limits, visit func(*Object) er
 		ordered:  make(chan *job, 32*workers),
 		work:     make(chan *job, 32*workers),
 	}
-	defer r.turn.release()
 	var running sync.WaitGroup
 	defer running.Wait()
 	ctx, cancel := context.WithCancel(ctx)
@@ -108,8 +119,10 @@ type reader struct {
 	// Each job goes into ordered, and then into work unless it is a ready result.
 	ordered, work chan *job
 	// used counts the bytes of the files that are read for their objects.
-	used int64
-	turn turn
+	used      int64
+	documents int
+	// memory is the most that the documents in flight have needed.
+	memory budget.Gauge
 }
 
 func (r *reader) collect(ctx context.Context, report *Report, visit func(*Object) error) error {
@@ -214,9 +227,12 @@ func (r *reader) scan(ctx context.Context, file File, split splitter, emit func(
 	}
 	defer content.Close()
 	text := decode.NewReader(content)
-	admit := func(weight int64) error { return r.turn.take(ctx, weight) }
+	// Documents also wait to be parsed, and their objects to be visited.
+	queued := 2 * min(r.used, maxWeightInFlight)
+	admit := func(size int64) error { return r.memory.Reach(ctx, queued+textCopies*size) }
 	err = split(&window{source: text, at: Position{file.Path, 1}, admit: admit}, r.limits, func(doc document) error {
-		if err := admit(doc.weight()); err != nil {
+		r.documents++
+		if err := r.memory.Reach(ctx, queued+doc.footprint(r.documents)); err != nil {
 			return err
 		}
 		return emit(doc)
@@ -261,6 +277,9 @@ func (r *reader) chooseSyntax(ctx context.Context, file File) (splitter, *Findin
 		if finding, ok := errors.AsType[*Finding](err); ok && objects > 0 {
 			return nil, findingf(finding.Position, "the whole file is skipped, though it starts with catalog objects: %s", finding.Message), nil
 		}
+	}
+	if errors.Is(err, budget.ErrTooLarge) {
+		return nil, nil, err
 	}
 	if _, isContent := errors.AsType[*Finding](err); err != nil && !isContent {
 		return nil, findingf(Position{File: file.Path}, "skipped: %v", err), ctx.Err()

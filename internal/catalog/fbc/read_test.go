@@ -237,6 +237,7 @@ func TestLimitsRefuseQuicklyAndNameThemselves(t *testing.T) {
 		{"c.yaml", "schema: b\n---\nschema: a\nx: [" + strings.Repeat("1,", 1<<20) + "1]", fbc.Limits{}, "c.yaml:2: the object is refused, since it is too dense"},
 		{"c.json", `{"schema":"a","x":[` + strings.Repeat("1,", 1<<20) + "1]}", fbc.Limits{}, "it has up to 1048580 values, and the limit is 250000"},
 		{"c.yaml", strings.Repeat("---\u0085[&x [1, 1], *x]\u0085", 10), fbc.Limits{AliasValues: 20}, "aliases expand"},
+		{".indexignore", strings.Repeat("a\n", 9_000) + strings.Repeat("a", 600_000), fbc.Limits{}, "20345 path elements, and the limit is 20000"},
 		{".indexignore", strings.Repeat("a\n", 20_000), fbc.Limits{}, "40000 path elements, and the limit is 20000"},
 		{"c.json", strings.Repeat(objectB, 100), fbc.Limits{Bytes: 1000}, "the catalog is larger than the limit of 1000"},
 		{"c.yaml", "schema: a\nx: &x " + long[:300] + "\ny: [*x, *x, *x, *x]", fbc.Limits{Bytes: 1000}, "the catalog is larger"},

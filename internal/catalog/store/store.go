@@ -3,6 +3,7 @@
 package store
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"encoding/hex"
@@ -18,18 +19,22 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/chandler-olm/chandler/internal/budget"
 	"github.com/chandler-olm/chandler/internal/catalog/fbc"
 )
 
 // Options configure a store. The zero value works.
 type Options struct {
 	Limits fbc.Limits
+	// Budget bounds the memory of the catalogs that are being fetched and read. It defaults to one of the store's own.
+	Budget *budget.Budget
 	// OnDamage is called once for each snapshot whose file fails a read, and must not block. Preparing
 	// and publishing the catalog again mends it.
 	OnDamage func(name string)
 }
 
 // Fetch returns a catalog's files. It may put them in scratchDir, which is empty, and is removed afterwards.
+// It is started over if the budget of ctx refuses it.
 type Fetch func(ctx context.Context, scratchDir string) (fs.FS, error)
 
 // Store is safe for concurrent use, and its readers never wait.
@@ -41,11 +46,16 @@ type Store struct {
 	published  atomic.Pointer[map[string]*Snapshot]
 }
 
-const snapshotSuffix = ".snapshot"
+const (
+	snapshotSuffix = ".snapshot"
+	// sharedMemory is the pool of a store's own budget.
+	sharedMemory = 64 << 20
+)
 
 // Open uses dir as the cache, and clears away what a killed process has left there. It publishes nothing.
 func Open(dir string, options Options) (*Store, error) {
 	options.Limits = options.Limits.WithDefaults()
+	options.Budget = cmp.Or(options.Budget, budget.New(sharedMemory, 0))
 	s := &Store{dir: dir, options: options}
 	if err := os.MkdirAll(s.scratchRoot(), 0o700); err != nil {
 		return nil, fmt.Errorf("creating the catalog cache: %w", err)
@@ -126,11 +136,15 @@ func (s *Store) build(ctx context.Context, name, path string, key [sha256.Size]b
 		return nil, cacheError(err)
 	}
 	defer release()
-	files := filepath.Join(scratch, "files")
-	if err := os.Mkdir(files, 0o700); err != nil {
-		return nil, cacheError(err)
-	}
-	fsys, err := fetch(ctx, files)
+	// Fetching and reading wait for memory separately, so that a read which starts over fetches nothing again.
+	fsys, err := budget.Run(ctx, s.options.Budget, scratch, func(ctx context.Context) (fs.FS, error) {
+		files := filepath.Join(scratch, "files")
+		removeTree(files)
+		if err := os.Mkdir(files, 0o700); err != nil {
+			return nil, cacheError(err)
+		}
+		return fetch(ctx, files)
+	})
 	if err != nil {
 		return nil, err
 	}
@@ -148,7 +162,9 @@ func (s *Store) build(ctx context.Context, name, path string, key [sha256.Size]b
 			}
 		}
 	}()
-	h, err := writeSnapshot(ctx, file, fsys, s.options.Limits)
+	h, err := budget.Run(ctx, s.options.Budget, scratch, func(ctx context.Context) (header, error) {
+		return writeSnapshot(ctx, file, fsys, s.options.Limits)
+	})
 	if err != nil {
 		return nil, err
 	}
@@ -222,6 +238,9 @@ func (s *Store) update(change func(map[string]*Snapshot)) {
 	change(next)
 	s.published.Store(&next)
 }
+
+// Budget returns the one that fetching and reading come out of.
+func (s *Store) Budget() *budget.Budget { return s.options.Budget }
 
 // All returns the snapshots that are published at this instant, by name. Nobody may change the map.
 func (s *Store) All() map[string]*Snapshot { return *s.published.Load() }

@@ -13,6 +13,7 @@ import (
 
 	"github.com/go-json-experiment/json/jsontext"
 
+	"github.com/chandler-olm/chandler/internal/budget"
 	"github.com/chandler-olm/chandler/internal/catalog/fbc"
 )
 
@@ -31,6 +32,7 @@ func writeSnapshot(ctx context.Context, file sink, fsys fs.FS, limits fbc.Limits
 	body := io.MultiWriter(out, digest)
 
 	var offsets []int64
+	var memory budget.Gauge
 	x := &indexer{schemas: map[string]int32{}, packages: map[string]*packageDraft{}, first: map[identity]ObjectID{}}
 	x.maxFootprint = limits.WithDefaults().IndexBytes
 	x.same = func(earlier ObjectID, object *fbc.Object) (bool, error) {
@@ -51,7 +53,10 @@ func writeSnapshot(ctx context.Context, file sink, fsys fs.FS, limits fbc.Limits
 		}
 		offsets = append(offsets, h.BodySize)
 		h.BodySize += int64(len(line))
-		return x.add(object, uint32(len(line)), crc32.Checksum(line, castagnoli))
+		if err := x.add(object, uint32(len(line)), crc32.Checksum(line, castagnoli)); err != nil {
+			return err
+		}
+		return memory.Reach(ctx, int64(x.footprint))
 	})
 	if err != nil {
 		return h, err

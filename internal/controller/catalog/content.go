@@ -1,12 +1,14 @@
 package catalog
 
 import (
+	"context"
 	"fmt"
 	"path/filepath"
 	"slices"
 	"sync"
 
 	olmv1 "github.com/chandler-olm/chandler/api/v1"
+	"github.com/chandler-olm/chandler/internal/budget"
 	"github.com/chandler-olm/chandler/internal/catalog/store"
 )
 
@@ -42,6 +44,11 @@ func (c *Content) Store() *store.Store { return c.store }
 
 // Get returns the last snapshot of a catalog that loaded.
 func (c *Content) Get(name string) (*store.Snapshot, bool) { return c.store.Get(name) }
+
+// askRegistry reads a catalog's manifests and signatures within the store's budget, which extensions may share.
+func (c *Content) askRegistry(ctx context.Context, name string, ask func(context.Context) (string, error)) (string, error) {
+	return budget.Run(ctx, c.store.Budget(), "catalogs/"+name, ask)
+}
 
 // SignedBy says who signed a snapshot of the catalog. It is empty unless this process has verified that snapshot's
 // image under the catalog's present spec.verify.

@@ -76,7 +76,7 @@ func (l *loader) load(ctx context.Context, catalog *olmv1.ClusterCatalog, digest
 func (l *loader) prepare(ctx context.Context, name, pullRef string, asked question, verify *olmv1.Verification) (prepared, error) {
 	found := l.content.saved.read(name)
 	if found.Question != asked {
-		signedBy, err := l.images.VerifyCatalog(ctx, pullRef, verify)
+		signedBy, err := l.content.askRegistry(ctx, name, func(ctx context.Context) (string, error) { return l.images.VerifyCatalog(ctx, pullRef, verify) })
 		if err != nil {
 			return prepared{snapshot: l.unverified(ctx, name, asked.Image, err)}, pullFailure(err)
 		}

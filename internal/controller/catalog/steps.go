@@ -170,7 +170,7 @@ func (c *Controller) resolve(_ context.Context, p *pass) (*ctrl.Result, error) {
 func (c *Controller) resolution(catalog *olmv1.ClusterCatalog) background.Outcome[resolution] {
 	ref := specRef(catalog)
 	return c.resolver.Get(catalog.Name, fmt.Sprintln(catalog.UID, catalog.Generation, c.settings.policyVersion()), func(ctx context.Context) (resolution, error) {
-		digestRef, err := c.Images.Resolve(ctx, ref)
+		digestRef, err := c.Content.askRegistry(ctx, catalog.Name, func(ctx context.Context) (string, error) { return c.Images.Resolve(ctx, ref) })
 		return resolution{digestRef: digestRef, at: c.Clock.Now()}, pullFailure(err)
 	})
 }

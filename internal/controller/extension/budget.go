@@ -10,8 +10,6 @@ import (
 )
 
 const (
-	// sharedMemory is what the bundles and records of all extensions but one may take at once.
-	sharedMemory = 192 << 20
 	// memoryPatience is how long a step waits for its share. It then fails, since the work that it waits for may need a worker.
 	memoryPatience = 2 * time.Second
 	// idleTurn is how long an extension keeps the turn while its change gets no further.
@@ -22,7 +20,7 @@ const (
 func (r *reconciler) withinBudget(next reconcile.Reconciler) reconcile.Func {
 	return func(ctx context.Context, request reconcile.Request) (reconcile.Result, error) {
 		defer r.passTurn(request)
-		ctx, hold := r.budget.Open(ctx, request.Name, memoryPatience)
+		ctx, hold := r.Budget.Open(ctx, request.Name, memoryPatience)
 		defer hold.Release()
 		return next.Reconcile(ctx, request)
 	}
@@ -37,7 +35,7 @@ func (r *reconciler) passTurn(request reconcile.Request) {
 	if memory == nil {
 		return
 	}
-	idle := !memory.advancing && r.budget.HasTurn(request.Name)
+	idle := !memory.advancing && r.Budget.HasTurn(request.Name)
 	memory.advancing = false
 	switch left := idleTurn - since(&memory.idleSince, idle, time.Now()); {
 	case !idle:

@@ -3,7 +3,6 @@
 package extension
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"sync"
@@ -64,8 +63,8 @@ type Options struct {
 	Images          Images
 	// Clock dates records, deadlines and certificates. The default is the real one.
 	Clock clock.PassiveClock
-	// SharedMemory, if set, replaces [sharedMemory].
-	SharedMemory int64
+	// Budget bounds the memory of the bundles and records that are being worked on, in reconciles and in the background.
+	Budget *budget.Budget
 }
 
 type (
@@ -88,8 +87,6 @@ type reconciler struct {
 	peers         peers
 	// slots limits the preparations that run at once.
 	slots *semaphore.Weighted
-	// budget bounds the memory that bundles and records take, in reconciles and in the background.
-	budget *budget.Budget
 
 	// queue is set before the first reconcile, and so before anything can call wake.
 	queue workqueue.TypedRateLimitingInterface[reconcile.Request]
@@ -187,7 +184,7 @@ func Setup(mgr ctrl.Manager, options Options) error {
 		Options: options, cache: mgr.GetClient(), live: mgr.GetAPIReader(), cluster: cluster,
 		records:  release.NewStore(cluster.Kube.CoreV1(), options.SystemNamespace),
 		recorder: mgr.GetEventRecorder("chandler"),
-		memories: map[string]*memory{}, budget: budget.New(cmp.Or(options.SharedMemory, sharedMemory)),
+		memories: map[string]*memory{},
 	}
 	r.preparations, r.slots = background.NewJobs[*prepare.Result](r.wake), semaphore.NewWeighted(workers)
 	r.preparations.LongestWait, r.preparations.Discard = longestWait, discard

@@ -56,10 +56,9 @@ func (r *reconciler) prepare(ctx context.Context, p *pass) error {
 		Dependents: r.peers.dependents, Puller: memory.puller,
 		LookUp: func(key string, work func(context.Context) (*prepare.Found, error)) (*prepare.Found, error) {
 			lookedUp = true
-			job := r.lookups.Get(name, fmt.Sprint(p.Object.UID, p.Object.Generation, key), func(ctx context.Context) (found *prepare.Found, err error) {
+			job := r.lookups.Get(name, fmt.Sprint(p.Object.UID, p.Object.Generation, key), func(ctx context.Context) (*prepare.Found, error) {
 				memory.puller.Forget()
-				waitErr := r.budget.Do(ctx, name, func(ctx context.Context) { found, err = work(ctx) })
-				return found, cmp.Or(waitErr, err)
+				return budget.Run(ctx, r.Budget, name, work)
 			})
 			return job.Value, job.Err
 		},
@@ -179,7 +178,7 @@ func (r *reconciler) runPreparation(ctx context.Context, name string, memory *me
 	defer release()
 
 	var result *prepare.Result
-	if err := r.budget.Do(ctx, name, func(ctx context.Context) {
+	if err := r.Budget.Do(ctx, name, func(ctx context.Context) {
 		switch result = work(ctx); {
 		case o.Held() || result.Err != nil:
 			result = &prepare.Result{Plan: result.Plan, Err: result.Err, Costly: result.Costly}

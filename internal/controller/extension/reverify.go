@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 
+	"github.com/chandler-olm/chandler/internal/budget"
 	"github.com/chandler-olm/chandler/internal/extension/decide"
 	"github.com/chandler-olm/chandler/internal/extension/prepare"
 )
@@ -21,8 +22,10 @@ func (r *reconciler) reverify(ctx context.Context, p *pass) error {
 	if len(trust.Verify) > 0 {
 		ref := record.Bundle.At(notes.Digest)
 		job := r.verifications.Get(name, fmt.Sprint(ref, trust.Signature), func(ctx context.Context) (string, error) {
-			_, signedBy, err := r.Images.Verify(ctx, ref, trust.Verify...)
-			return signedBy, err
+			return budget.Run(ctx, r.Budget, name, func(ctx context.Context) (string, error) {
+				_, signedBy, err := r.Images.Verify(ctx, ref, trust.Verify...)
+				return signedBy, err
+			})
 		})
 		if job.Err != nil {
 			return prepare.ImageError(job.Err, record.Bundle.Name+" (which stays installed)", "cannot verify bundle %s")

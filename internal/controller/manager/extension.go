@@ -11,6 +11,6 @@ import (
 // setupExtensions adds the extension controller. The options have their defaults.
 func setupExtensions(mgr ctrl.Manager, opts Options, catalogs *catalog.Content, images *image.Client) error {
 	return extension.Setup(mgr, extension.Options{
-		SystemNamespace: opts.SystemNamespace, Catalogs: catalogs, Images: images, Clock: opts.Clock, SharedMemory: opts.SharedMemory,
+		SystemNamespace: opts.SystemNamespace, Catalogs: catalogs, Images: images, Clock: opts.Clock, Budget: opts.Store.Budget,
 	})
 }

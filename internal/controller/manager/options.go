@@ -16,6 +16,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
+	"github.com/chandler-olm/chandler/internal/budget"
 	"github.com/chandler-olm/chandler/internal/catalog/server"
 	"github.com/chandler-olm/chandler/internal/catalog/store"
 	"github.com/chandler-olm/chandler/internal/deploy"
@@ -36,6 +37,17 @@ const (
 
 // maxExternalURL leaves room in status.urls.base for the longest catalog name.
 const maxExternalURL = 525 - len("/catalogs/") - validation.DNS1123SubdomainMaxLength
+
+// sharedMemory is what all catalogs and extensions but one may take at once while they are worked on.
+const sharedMemory = 192 << 20
+
+// memoryCeiling is what that one may take. It counts estimates, which run high, so a limit below the manifests' does not lower it.
+func memoryCeiling(limit int64) int64 {
+	if limit == 0 {
+		return 0
+	}
+	return max(limit, 1<<30) / 8 * 5
+}
 
 // Options configure Run. Only Config and CacheDir are required.
 type Options struct {
@@ -73,8 +85,8 @@ type Options struct {
 	Images image.Options
 	Store  store.Options
 	Server server.Options
-	// SharedMemory, if set, is how many bytes the bundles and records of all extensions but one may take at once.
-	SharedMemory int64
+	// MemoryLimit is the container's, or zero. Store.Budget, which extensions use too, defaults to one that fits it.
+	MemoryLimit int64
 
 	Clock  clock.PassiveClock
 	Logger logr.Logger
@@ -118,6 +130,10 @@ func (o Options) withDefaults() Options {
 	o.Listen = cmp.Or(o.Listen, "127.0.0.1:0")
 	o.GlobalPullSecret = cmp.Or(o.GlobalPullSecret, deploy.GlobalPullSecret)
 	o.ExternalURL = strings.TrimRight(o.ExternalURL, "/")
+	// The catalog role has no other work, so the store's own budget does.
+	if o.Store.Budget == nil && o.Role != RoleCatalog {
+		o.Store.Budget = budget.New(sharedMemory, memoryCeiling(o.MemoryLimit))
+	}
 	if o.Console != nil {
 		o.Server.Console = o.Console
 	}

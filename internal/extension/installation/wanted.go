@@ -2,8 +2,12 @@ package installation
 
 import (
 	"context"
+	"errors"
 	"slices"
 
+	v1 "github.com/chandler-olm/chandler/api/v1"
+	"github.com/chandler-olm/chandler/internal/budget"
+	"github.com/chandler-olm/chandler/internal/extension/cause"
 	"github.com/chandler-olm/chandler/internal/extension/crd"
 	"github.com/chandler-olm/chandler/internal/extension/manifest"
 	"github.com/chandler-olm/chandler/internal/extension/overlap"
@@ -79,6 +83,10 @@ func (i *Installation) Staged(ctx context.Context, objects []manifest.Object, se
 			return overlap.WithoutRecords(stage, objects, serving.Waiting), nil, nil //nolint:nilerr // A damaged record counts as a lost one.
 		}
 		content, err := i.Release.Content(ctx, record)
+		if errors.Is(err, budget.ErrTooLarge) {
+			return nil, nil, cause.Errorf(v1.CauseReleaseTooLarge, "the release cannot be held in memory beside the %d whose pods serve: "+
+				"raise the controller's memory limit, or set spec.upgrade.strategy to Immediate", len(serving.Revisions))
+		}
 		if err != nil {
 			return nil, nil, err
 		}

@@ -83,16 +83,19 @@ func (p *Policy) AcceptsUnsigned(image string) bool {
 	return !slices.ContainsFunc(requirements, func(r requirement) bool { return r.Type != acceptAnything })
 }
 
-// Source fetches the signatures of one manifest.
+// Source fetches the signatures of one manifest, one at a time, until accepts is true of one.
 type Source interface {
-	// Simple returns OpenPGP signed messages.
-	Simple() ([][]byte, error)
-	Sigstore() ([]Attachment, error)
-	Bundles() ([]Bundle, error)
+	// Simple fetches OpenPGP signed messages.
+	Simple(accepts func([]byte) bool) (bool, error)
+	Sigstore(accepts func(Attachment) bool) (bool, error)
+	Bundles(accepts func(Bundle) bool) (bool, error)
 }
 
 // Rejection is a verdict, as opposed to a failure to fetch signatures.
 type Rejection struct{ error }
+
+// reasonOf cuts an error short, since it may quote a signature.
+func reasonOf(err error) string { return fmt.Sprintf("%.1000s", err) }
 
 func rejectionf(reasons []string, format string, args ...any) error {
 	slices.Sort(reasons)

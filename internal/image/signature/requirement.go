@@ -162,10 +162,9 @@ func firstKeys(files [][]byte) (keys []publicKey, texts [][]byte, _ error) {
 func (r requirement) meet(image reference.Named, digest string, source Source) (signer string, reasons []string, err error) {
 	switch r.Type {
 	case acceptAnything:
+		return "", nil, nil
 	case signedBy:
-		var messages [][]byte
-		messages, err = source.Simple()
-		signer, reasons = firstAccepted(messages, "it has no signature at the lookaside address in registries.d", func(message []byte) (string, error) {
+		return firstAccepted(source.Simple, "it has no signature at the lookaside address in registries.d", func(message []byte) (string, error) {
 			payload, signer, err := openMessage(message, r.keyring)
 			if err != nil {
 				return "", err
@@ -173,33 +172,32 @@ func (r requirement) meet(image reference.Named, digest string, source Source) (
 			return signer, r.checkClaim(payload, simpleClaim, image, digest)
 		})
 	case sigstoreSigned:
-		var attachments []Attachment
-		attachments, err = source.Sigstore()
-		signer, reasons = firstAccepted(attachments, "it has no signature at its .sig tag, or registries.d does not set use-sigstore-attachments", func(a Attachment) (string, error) {
+		return firstAccepted(source.Sigstore, "it has no signature at its .sig tag, or registries.d does not set use-sigstore-attachments", func(a Attachment) (string, error) {
 			signer, err := r.sigstoreSigner(a)
 			if err != nil {
 				return "", err
 			}
 			return signer, r.checkClaim(a.Payload, sigstoreClaim, image, digest)
 		})
-	default:
-		reasons = []string{"no image of that name is allowed"}
 	}
-	return signer, reasons, err
+	return "", []string{"no image of that name is allowed"}, nil
 }
 
 var errUntrusted = errors.New("a signature is not by any of the policy's keys")
 
-func firstAccepted[S any](signatures []S, unsigned string, check func(S) (string, error)) (signer string, reasons []string) {
-	if len(signatures) == 0 {
-		return "", []string{unsigned}
-	}
-	for _, signature := range signatures {
-		signer, err := check(signature)
-		if err == nil {
-			return signer, nil
+func firstAccepted[S any](fetch func(accepts func(S) bool) (bool, error), unsigned string, check func(S) (string, error)) (signer string, reasons []string, _ error) {
+	accepted, err := fetch(func(signature S) bool {
+		var err error
+		if signer, err = check(signature); err != nil {
+			reasons = append(reasons, reasonOf(err))
 		}
-		reasons = append(reasons, err.Error())
+		return err == nil
+	})
+	if accepted {
+		return signer, nil, nil
 	}
-	return "", reasons
+	if len(reasons) == 0 {
+		reasons = []string{unsigned}
+	}
+	return "", reasons, err
 }

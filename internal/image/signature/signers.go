@@ -90,16 +90,16 @@ func (s *Signers) Verify(digests []string, source func(digest string) Source) (s
 				signer, err = s.signerOf(signed)
 			}
 			if err != nil {
-				reasons = append(reasons, err.Error())
+				reasons = append(reasons, reasonOf(err))
 			}
 			return err == nil
 		}
-		attachments, err1 := source(digest).Sigstore()
-		if slices.ContainsFunc(attachments, func(a Attachment) bool { return accepts(a.open(digest)) }) {
+		accepted, err1 := source(digest).Sigstore(func(a Attachment) bool { return accepts(a.open(digest)) })
+		if accepted {
 			return signer, nil
 		}
-		bundles, err2 := source(digest).Bundles()
-		if slices.ContainsFunc(bundles, func(b Bundle) bool { return accepts(b.open(digest)) }) {
+		accepted, err2 := source(digest).Bundles(func(b Bundle) bool { return accepts(b.open(digest)) })
+		if accepted {
 			return signer, nil
 		}
 		unread = cmp.Or(unread, err1, err2)

@@ -20,6 +20,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	v1 "github.com/chandler-olm/chandler/api/v1"
+	"github.com/chandler-olm/chandler/internal/budget"
 	"github.com/chandler-olm/chandler/internal/deploy/apidefs"
 	"github.com/chandler-olm/chandler/internal/dev/sandbox"
 	"github.com/chandler-olm/chandler/internal/image"
@@ -56,8 +57,8 @@ type Bed struct {
 	// CacheDir is that of the next controller to start, and URL that of the last one.
 	CacheDir string
 	URL      string
-	// SharedMemory, if set, is that of the next controller to start in this process.
-	SharedMemory int64
+	// NewBudget, if set, makes that of each controller that starts in this process.
+	NewBudget func() *budget.Budget
 	// PollInterval is how often a wait checks its condition.
 	PollInterval time.Duration
 

@@ -37,10 +37,13 @@ func (b *Bed) Start() *Bed {
 	ctx, cancel := context.WithCancel(context.Background())
 	listening, ended := make(chan string, 1), make(chan error, 1)
 	options := manager.Options{
-		Config: config, CacheDir: b.CacheDir, Clock: b.Clock, SharedMemory: b.SharedMemory,
+		Config: config, CacheDir: b.CacheDir, Clock: b.Clock,
 		Images:   image.Options{StallTimeout: 3 * time.Second},
 		Logger:   logr.FromSlogHandler(slog.NewTextHandler(&b.logs, nil)),
 		OnListen: func(url string) { listening <- url },
+	}
+	if b.NewBudget != nil {
+		options.Store.Budget = b.NewBudget()
 	}
 	go func() { ended <- manager.Run(ctx, options) }()
 	b.stop = func() {

@@ -122,25 +122,6 @@ func (b *Bed) CertManagerCRDs() {
 	b.StandIn("cert-manager.io", "v1", "Issuer", apiextensionsv1.NamespaceScoped)
 }
 
-// SetAvailable does the work of the Deployment controller, which this cluster lacks.
-func (b *Bed) SetAvailable(name string, available bool) {
-	b.t.Helper()
-	deployment := Read(b, Deployment(name))
-	patch, replicas := client.MergeFrom(deployment.DeepCopy()), *deployment.Spec.Replicas
-	deployment.Status = appsv1.DeploymentStatus{
-		ObservedGeneration: deployment.Generation, Replicas: replicas, UpdatedReplicas: replicas,
-		Conditions: []appsv1.DeploymentCondition{
-			{Type: appsv1.DeploymentAvailable, Status: corev1.ConditionFalse},
-			{Type: appsv1.DeploymentProgressing, Status: corev1.ConditionTrue, Reason: "NewReplicaSetAvailable"},
-		},
-	}
-	if available {
-		deployment.Status.ReadyReplicas, deployment.Status.AvailableReplicas = replicas, replicas
-		deployment.Status.Conditions[0].Status = corev1.ConditionTrue
-	}
-	require.NoError(b.t, b.Status().Patch(context.Background(), deployment, patch))
-}
-
 // Records returns the status of each of an extension's records, by revision.
 func (b *Bed) Records(t require.TestingT, name string) map[int]string {
 	var list corev1.SecretList
@@ -206,6 +187,15 @@ func (b *Bed) AwaitRepair(name, version string) {
 	require.NoError(b.t, b.Delete(context.Background(), Deployment(name)))
 	b.Merge(Settings(name), `{"data":{"version":"edited"}}`)
 	b.Eventually(func(c *assert.CollectT) { b.requireRunning(c, name, version) })
+}
+
+// AwaitRecreated deletes an object, and waits until it is back.
+func (b *Bed) AwaitRecreated(object client.Object) {
+	b.t.Helper()
+	require.NoError(b.t, b.Delete(context.Background(), object))
+	b.Eventually(func(c *assert.CollectT) {
+		require.NoError(c, b.Get(context.Background(), client.ObjectKeyFromObject(object), object))
+	})
 }
 
 func (b *Bed) requireRunning(c *assert.CollectT, name, version string) {
