@@ -96,10 +96,12 @@ func TestAPackageIsDescribedAsItsSnapshotDescribesIt(t *testing.T) {
 	remote, err := served(catalogs, "main").Describe(t.Context(), "demo")
 	require.NoError(t, err)
 	for _, descriptions := range [][]fbc.Description{remote, snapshot.Describe("demo")} {
-		encoded, err := json.Marshal(descriptions)
+		require.Len(t, descriptions, 1)
+		assert.Equal(t, []string{"v1", "1.0.0"}, []string{descriptions[0].Name, descriptions[0].Version})
+		encoded, err := json.Marshal(slices.Collect(descriptions[0].Properties))
 		require.NoError(t, err)
-		assert.JSONEq(t, `[{"Name":"v1","Version":"1.0.0","Properties":[{"type":"a \"b\"","value":1},
-		  {"type":"olm.package","value":{"packageName":"demo","version":"1.0.0"}},{"type":"a \"b\"","value":[2]},{"type":"bare","value":null}]}]`, string(encoded))
+		assert.JSONEq(t, `[{"type":"a \"b\"","value":1},
+		  {"type":"olm.package","value":{"packageName":"demo","version":"1.0.0"}},{"type":"a \"b\"","value":[2]},{"type":"bare","value":null}]`, string(encoded))
 	}
 	remote, err = served(catalogs, "main").Describe(t.Context(), "absent")
 	require.NoError(t, err)

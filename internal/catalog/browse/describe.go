@@ -11,7 +11,12 @@ import (
 // Describe returns the properties of a package's bundles. It asks for their types first, so that no manifests cross the network.
 func (c Catalog) Describe(ctx context.Context, name string) ([]fbc.Description, error) {
 	var outline struct {
-		Package struct{ Bundles []fbc.Description }
+		Package struct {
+			Bundles []struct {
+				Name, Version string
+				Properties    []fbc.Property
+			}
+		}
 	}
 	variables := map[string]any{"name": name}
 	if err := c.ask(ctx, `query($name: String!) { package(name: $name) { bundles { name version properties { type } } } }`, variables, &outline); err != nil {
@@ -20,8 +25,10 @@ func (c Catalog) Describe(ctx context.Context, name string) ([]fbc.Description, 
 	bundles := outline.Package.Bundles
 	var parameters, fields string
 	aliases := map[string]string{}
+	var descriptions []fbc.Description
 	for i := range bundles {
 		bundles[i].Properties = slices.DeleteFunc(bundles[i].Properties, func(p fbc.Property) bool { return !fbc.Describes(p.Type) })
+		descriptions = append(descriptions, fbc.Description{Name: bundles[i].Name, Version: bundles[i].Version, Properties: slices.Values(bundles[i].Properties)})
 		for _, property := range bundles[i].Properties {
 			if aliases[property.Type] == "" {
 				alias := fmt.Sprint("t", len(aliases))
@@ -32,7 +39,7 @@ func (c Catalog) Describe(ctx context.Context, name string) ([]fbc.Description, 
 		}
 	}
 	if len(aliases) == 0 {
-		return bundles, nil
+		return descriptions, nil
 	}
 
 	var values struct {
@@ -51,5 +58,5 @@ func (c Catalog) Describe(ctx context.Context, name string) ([]fbc.Description, 
 			bundle.Properties[p].Value, left[alias] = left[alias][0].Value, left[alias][1:]
 		}
 	}
-	return bundles, nil
+	return descriptions, nil
 }

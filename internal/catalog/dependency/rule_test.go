@@ -22,7 +22,7 @@ func described(name, version string, kinds ...string) fbc.Description {
 	for _, kind := range kinds {
 		properties = append(properties, fbc.Property{Type: kind})
 	}
-	return fbc.Description{Name: name + version, Version: version, Properties: properties}
+	return fbc.Description{Name: name + version, Version: version, Properties: slices.Values(properties)}
 }
 
 // The bundle is app 1.0.0, and db 1.5.0 is installed.
@@ -74,6 +74,22 @@ func TestRulesThatAreCostlyToCompileAreRefused(t *testing.T) {
 	}
 	long := strings.Repeat(has("absent")+" || ", 30) + "properties.filter(p, p.type in ['a', 'own']).map(p, p.type) == ['own']"
 	assert.NoError(t, dependency.Check(constraints(rule(long)), describedEnvironment()))
+}
+
+func TestARuleCannotGrowAValueForFree(t *testing.T) {
+	grow := strings.Repeat(".map(x, x+x+x+x+x+x+x+x)", 7)
+	for _, text := range []string{
+		"[dyn('aaaaaaaa')]" + grow + ".size() > 0",
+		"[dyn(b'aaaaaaaa')]" + grow + ".size() > 0",
+		"[dyn([1])]" + grow + ".size() > 0",
+		"[[1]]" + grow + ".size() > 0",
+	} {
+		assert.ErrorContains(t, dependency.Check(constraints(rule(text)), describedEnvironment()), "takes too much work", text)
+	}
+
+	env := dependency.Environment{Self: described("many", "1.0.0", slices.Repeat([]string{"a"}, 2000)...)}
+	assert.NoError(t, dependency.Check(constraints(rule("properties.map(p, p.type + '!').filter(t, t == 'a!').size() == 2000")), env))
+	assert.ErrorContains(t, dependency.Check(constraints(rule("semver_compare(properties, '1.0.0') != 2")), env), "none is installed")
 }
 
 func TestAnUnmetRuleNamesTheVersionsThatMatch(t *testing.T) {

@@ -25,7 +25,7 @@ func (e ChannelEntry) Upgrades() func(older *Bundle) bool {
 
 // A parsed version or range takes many times the memory of its text.
 const (
-	maxVersionBytes = 256
+	MaxVersionBytes = 256
 	maxRangeBytes   = 16 << 10
 )
 

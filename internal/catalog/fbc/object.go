@@ -109,8 +109,8 @@ func (o *Object) decodeBundle(value rawjson.Value) {
 		switch found.note(kind, content); string(kind) {
 		case PropertyPackage:
 			name, version, release := content.Get("packageName").Text(), content.Get("version").Text(), content.Get("release").Text()
-			if max(len(version), len(release)) > maxVersionBytes {
-				o.Faults = append(o.Faults, Fault{fmt.Sprintf("its version or release is longer than the limit of %d bytes", maxVersionBytes), true})
+			if max(len(version), len(release)) > MaxVersionBytes {
+				o.Faults = append(o.Faults, Fault{fmt.Sprintf("its version or release is longer than the limit of %d bytes", MaxVersionBytes), true})
 				return
 			}
 			if !identified {

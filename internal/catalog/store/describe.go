@@ -1,37 +1,27 @@
 package store
 
-import (
-	"bytes"
+import "github.com/chandler-olm/chandler/internal/catalog/fbc"
 
-	"github.com/chandler-olm/chandler/internal/catalog/fbc"
-)
-
-// describedPackage is a key for [Derive].
-type describedPackage int
-
-// Describe returns the properties of a package's bundles, without any that a damaged file has lost. Few catalogs
-// are ever asked, so they are not in the index.
-func (s *Snapshot) Describe(name string) []fbc.Description {
+// Describe returns a package's bundles. Their properties may be most of the catalog, so each use reads them from
+// the file. A bundle that a damaged file has lost has none.
+func (s *Snapshot) Describe(name string) (descriptions []fbc.Description) {
 	i, found := s.FindPackage(name)
 	if !found {
 		return nil
 	}
-	return Derive(s, describedPackage(i), func() (descriptions []fbc.Description) {
-		pkg := &s.index.Packages[i]
-		var buffer []byte
-		for b, model := range pkg.Model.Bundles {
-			object, err := s.Read(pkg.Bundles[b].Object, &buffer)
+	pkg := &s.index.Packages[i]
+	for b, model := range pkg.Model.Bundles {
+		descriptions = append(descriptions, fbc.Description{Name: model.Name, Version: model.Version, Properties: func(yield func(fbc.Property) bool) {
+			object, err := s.Read(pkg.Bundles[b].Object, new([]byte))
 			if err != nil {
-				continue
+				return
 			}
-			description := fbc.Description{Name: model.Name, Version: model.Version}
 			for property := range object.Get("properties").Elements() {
-				if kind := property.Get("type").Text(); fbc.Describes(kind) {
-					description.Properties = append(description.Properties, fbc.Property{Type: kind, Value: bytes.Clone(property.Get("value").Bytes())})
+				if kind := property.Get("type").Text(); fbc.Describes(kind) && !yield(fbc.Property{Type: kind, Value: property.Get("value").Bytes()}) {
+					return
 				}
 			}
-			descriptions = append(descriptions, description)
-		}
-		return descriptions
-	})
+		}})
+	}
+	return descriptions
 }

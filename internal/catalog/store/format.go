@@ -14,7 +14,7 @@ import (
 const (
 	magic = "CHANDLER"
 	// formatVersion changes with the layout, and with anything that makes the same files give another body or index.
-	formatVersion = 7
+	formatVersion = 8
 )
 
 var (

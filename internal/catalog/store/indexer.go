@@ -7,8 +7,9 @@ import (
 	"reflect"
 	"slices"
 
+	"k8s.io/apimachinery/pkg/util/sets"
+
 	"github.com/chandler-olm/chandler/internal/catalog/fbc"
-	"github.com/chandler-olm/chandler/internal/text/truncate"
 )
 
 // indexer builds a snapshot's index from the objects as they pass.
@@ -27,12 +28,6 @@ type indexer struct {
 }
 
 type identity struct{ schema, pkg, name string }
-
-type packageDraft struct {
-	Package
-	deprecations []fbc.Deprecation
-	lastAPIs     []fbc.GVK
-}
 
 func (x *indexer) add(object *fbc.Object, size, checksum uint32) error {
 	x.footprint += objectFootprint(object)
@@ -79,6 +74,9 @@ func (x *indexer) record(object *fbc.Object, size, checksum uint32) error {
 	x.first[key] = id
 	if draft != nil {
 		x.footprint += draft.add(id, object)
+		if !draft.addSkipRanges(object.Entries) {
+			x.fault(object, draft, fbc.Fault{Message: fmt.Sprintf("the package's distinct skipRanges come to more than the limit of %d KiB", maxRangeBytes>>10), Blocking: true})
+		}
 		if name := conflictingEntry(object.Entries); name != "" {
 			x.fault(object, draft, fbc.Fault{Message: fmt.Sprintf("it has conflicting duplicate entries for %q", name), Blocking: true})
 		}
@@ -136,7 +134,7 @@ func initialShape(schema string) *Shape {
 func (x *indexer) draft(name string) *packageDraft {
 	if x.packages[name] == nil {
 		x.footprint += packageBytes
-		x.packages[name] = &packageDraft{Package: Package{Model: fbc.Package{Name: name}, Object: NoObject, Deprecations: NoObject}}
+		x.packages[name] = &packageDraft{Package: Package{Model: fbc.Package{Name: name}, Object: NoObject, Deprecations: NoObject}, skipRanges: sets.New[string]()}
 	}
 	return x.packages[name]
 }
@@ -191,67 +189,6 @@ func conflictingEntry(entries []fbc.ChannelEntry) string {
 		seen[entry.Name] = entry
 	}
 	return ""
-}
-
-// add returns the footprint of what a bundle does not share with the one before.
-func (d *packageDraft) add(id ObjectID, object *fbc.Object) (footprint int) {
-	switch object.Schema {
-	case fbc.SchemaPackage:
-		d.Object, d.Model.DefaultChannel = id, object.DefaultChannel
-		_, d.HasIcon = fbc.DecodeIcon(object.Value().Get("icon"))
-	case fbc.SchemaChannel:
-		d.Channels = append(d.Channels, id)
-		d.Model.Channels = append(d.Model.Channels, fbc.Channel{Name: object.Name, Entries: object.Entries})
-	case fbc.SchemaDeprecations:
-		d.Deprecations, d.deprecations = id, object.Deprecations
-	case fbc.SchemaBundle:
-		return d.addBundle(id, object.Bundle)
-	}
-	return 0
-}
-
-func (d *packageDraft) addBundle(id ObjectID, content *fbc.BundleContent) (footprint int) {
-	if n := len(d.Displays); n == 0 || !reflect.DeepEqual(&d.Displays[n-1], &content.Display) {
-		d.Displays = append(d.Displays, content.Display)
-		footprint = displayFootprint(&content.Display)
-	}
-	bundle := Bundle{Object: id, Display: int32(len(d.Displays) - 1)}
-	for _, image := range content.RelatedImages {
-		bundle.RelatedImages = append(bundle.RelatedImages, HashImage(image))
-	}
-	if bundle.SameAPIs = slices.Equal(d.lastAPIs, content.Provides); bundle.SameAPIs {
-		content.Provides = nil
-	} else {
-		d.lastAPIs = content.Provides
-	}
-	d.Bundles = append(d.Bundles, bundle)
-	d.Model.Bundles = append(d.Model.Bundles, content.Bundle)
-	return footprint + apisFootprint(content.Provides)
-}
-
-func (d *packageDraft) applyDeprecations() {
-	messages := map[fbc.Deprecation]string{}
-	for _, entry := range d.deprecations {
-		key := fbc.Deprecation{Schema: entry.Schema, Name: entry.Name}
-		if entry.Schema == fbc.SchemaPackage {
-			key.Name = ""
-		}
-		if earlier := messages[key]; earlier != "" && earlier != entry.Message {
-			if len(earlier) > truncate.MaxMessage {
-				continue
-			}
-			entry.Message = earlier + "\n" + entry.Message
-		}
-		// The model has no other way to say "deprecated" than with a message.
-		messages[key] = cmp.Or(entry.Message, "deprecated")
-	}
-	d.Model.Deprecation = messages[fbc.Deprecation{Schema: fbc.SchemaPackage}]
-	for i, channel := range d.Model.Channels {
-		d.Model.Channels[i].Deprecation = messages[fbc.Deprecation{Schema: fbc.SchemaChannel, Name: channel.Name}]
-	}
-	for i, bundle := range d.Model.Bundles {
-		d.Model.Bundles[i].Deprecation = messages[fbc.Deprecation{Schema: fbc.SchemaBundle, Name: bundle.Name}]
-	}
 }
 
 // finish returns the index as it is stored, without what link restores.

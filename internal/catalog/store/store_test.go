@@ -155,6 +155,21 @@ func TestOnlyConflictingContentMarksAPackageAndHarmsNoOther(t *testing.T) {
 	}
 }
 
+func TestAPackageWithTooManyDistinctSkipRangesIsMarked(t *testing.T) {
+	var text []byte
+	for i := range 20 {
+		for name, distinct := range map[string]int{"distinct": i, "repeated": 0} {
+			text = fmt.Appendf(text, `{"schema":"olm.channel","package":%q,"name":"c%d","entries":[{"name":"a","skipRange":"%s<%d.0.0"}]}`, name, i, strings.Repeat("1.x ", 4000), distinct)
+		}
+	}
+	snapshot := inMemory(t, string(text))
+	distinct, _ := snapshot.Package("distinct")
+	require.Len(t, distinct.Problems, 1)
+	assert.Contains(t, distinct.Problems[0], "skipRanges come to more than the limit of 256 KiB")
+	repeated, _ := snapshot.Package("repeated")
+	assert.Empty(t, repeated.Problems)
+}
+
 func TestASoundCachedFileSkipsTheFetchAcrossRestarts(t *testing.T) {
 	dir := t.TempDir()
 	first := open(t, dir, Options{}).publish("v1", demo)

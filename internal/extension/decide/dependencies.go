@@ -33,11 +33,15 @@ func fromAll[T any](catalogs []Catalog, ask func(Content) []T) (all []T) {
 // CheckDependencies holds what a bundle requires against a cluster, and names providers from the catalogs.
 func CheckDependencies(listing *fbc.Bundle, installed map[string][]string, hasAPI func(fbc.GVK) (bool, error), catalogs []Catalog) error {
 	catalogs = slices.DeleteFunc(slices.Clone(catalogs), func(c Catalog) bool { return !c.Enabled() || c.Content == nil })
+	self := fbc.Description{Name: listing.Name}
+	if listing.Properties != nil {
+		self.Properties = slices.Values(listing.Properties)
+	}
 	err := dependency.Check(listing.Requires, dependency.Environment{
 		HasAPI:    hasAPI,
 		Installed: installed,
 		Own:       listing.Provides,
-		Self:      fbc.Description{Name: listing.Name, Properties: listing.Properties},
+		Self:      self,
 		APIProviders: func(api fbc.GVK) []string {
 			return fromAll(catalogs, func(c Content) []string { return c.Providers(api) })
 		},
