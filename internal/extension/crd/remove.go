@@ -81,30 +81,30 @@ func (c Client) Drain(ctx context.Context, crd Live) (int, error) {
 	pages := pager.New(func(ctx context.Context, options metav1.ListOptions) (runtime.Object, error) {
 		return objects.List(ctx, options)
 	})
-	var found []*metav1.PartialObjectMetadata
+	var present []client.ObjectKey
+	found := 0
 	err := pages.EachListItem(ctx, metav1.ListOptions{}, func(item runtime.Object) error {
-		found = append(found, item.(*metav1.PartialObjectMetadata))
+		if found++; item.(client.Object).GetDeletionTimestamp() == nil {
+			present = append(present, client.ObjectKeyFromObject(item.(client.Object)))
+		}
 		return nil
 	})
 	if err != nil {
 		return 0, client.IgnoreNotFound(fmt.Errorf("listing the objects of %s: %w", crd.Ref, err))
 	}
-	if len(found) == 0 {
+	if found == 0 {
 		return 0, nil
 	}
 	// The right to delete a CRD is the right to delete its objects, so a ServiceAccount needs only that.
 	if err := c.Session.Delete(ctx, crd.Ref, crd.UID, metav1.DeleteOptions{DryRun: []string{metav1.DryRunAll}}); err != nil {
 		return 0, err
 	}
-	for _, object := range found {
-		if object.DeletionTimestamp != nil {
-			continue
-		}
+	for _, object := range present {
 		if err := objects.Namespace(object.Namespace).Delete(ctx, object.Name, metav1.DeleteOptions{}); client.IgnoreNotFound(err) != nil {
-			return 0, fmt.Errorf("deleting %s %s: %w", crd.Spec.Names.Kind, client.ObjectKeyFromObject(object), err)
+			return 0, fmt.Errorf("deleting %s %s: %w", crd.Spec.Names.Kind, object, err)
 		}
 	}
-	return len(found), nil
+	return found, nil
 }
 
 // Delete deletes a CRD, and with it any objects that it has.

@@ -70,7 +70,7 @@ func (c Client) pair(ctx context.Context, object manifest.Object) (Live, *apiext
 func (c Client) compare(ctx context.Context, mode crdsafety.Mode, live Live, next *apiextensionsv1.CustomResourceDefinition) error {
 	ctx, cancel := context.WithTimeout(ctx, listTimeout)
 	defer cancel()
-	err := crdsafety.Check(ctx, mode, live.CustomResourceDefinition, next, crdsafety.NewLister(c.Session.Dynamic, live.CustomResourceDefinition))
+	err := crdsafety.Check(ctx, mode, live.CustomResourceDefinition, next, crdsafety.NewLister(c.Session.Kube.CoreV1().RESTClient(), live.CustomResourceDefinition))
 	switch refusal, refused := errors.AsType[*crdsafety.Refusal](err); {
 	case !refused:
 		return err

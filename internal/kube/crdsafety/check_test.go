@@ -156,3 +156,19 @@ func TestTheMessageIsBoundedAndCountsAllObjects(t *testing.T) {
 	assert.Less(t, len(err.Error()), 4096)
 	assert.NotContains(t, err.Error(), "secret")
 }
+
+func TestServedVersionsThatDifferInTooManyWaysAreRefusedWithoutComparingAll(t *testing.T) {
+	var versions []string
+	for v := range 100 {
+		var fields []byte
+		for f := range 10 {
+			fields = fmt.Appendf(fields, "%s%d-%d: {type: string},", strings.Repeat("f", 500), v, f)
+		}
+		versions = append(versions, fmt.Sprint("v", v+1), "properties: {"+string(fields)+"}")
+	}
+	live, next := pots(t, versions...), pots(t, versions...)
+	next.Spec.Versions[0].Schema.OpenAPIV3Schema.Properties["status"] = apiextensionsv1.JSONSchemaProps{Type: "object"}
+	var refusal *crdsafety.Refusal
+	require.ErrorAs(t, crdsafety.Check(t.Context(), crdsafety.Strict, live, next, holding(t)), &refusal)
+	assert.Contains(t, refusal.Changes, "the served versions differ in too many ways to compare them all")
+}

@@ -11,6 +11,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/client-go/dynamic"
+	"k8s.io/client-go/kubernetes"
 
 	"github.com/chandler-olm/chandler/internal/dev/sandbox"
 	"github.com/chandler-olm/chandler/internal/kube/crdsafety"
@@ -22,7 +23,7 @@ func TestOnARealAPIServer(t *testing.T) {
 	plane, err := sandboxtest.Start(sandbox.Options{})
 	require.NoError(t, err)
 	t.Cleanup(func() { assert.NoError(t, plane.Stop()) })
-	client := dynamic.NewForConfigOrDie(plane.Config)
+	client, raw := dynamic.NewForConfigOrDie(plane.Config), kubernetes.NewForConfigOrDie(plane.Config).CoreV1().RESTClient()
 	crds := clientset.NewForConfigOrDie(plane.Config).ApiextensionsV1().CustomResourceDefinitions()
 
 	inGroup := func(group string, crd *definition) *definition {
@@ -55,7 +56,7 @@ func TestOnARealAPIServer(t *testing.T) {
 		}
 		live := install(t, inGroup("pages.test", pots(t, "v1", sized)), specs...)
 		next := inGroup("pages.test", pots(t, "v1", "properties: {size: {type: integer, maximum: 9}}"))
-		assertVerdict(t, "250 of 260 stored objects", crdsafety.Check(t.Context(), crdsafety.StoredObjects, live, next, crdsafety.NewLister(client, live)))
+		assertVerdict(t, "250 of 260 stored objects", crdsafety.Check(t.Context(), crdsafety.StoredObjects, live, next, crdsafety.NewLister(raw, live)))
 	})
 
 	t.Run("a conversion webhook that is down does not hold up its cure", func(t *testing.T) {
@@ -67,7 +68,7 @@ func TestOnARealAPIServer(t *testing.T) {
 		}
 		live := install(t, converted("v1", sized, "v2", sized), "{size: 5}")
 		check := func(next *definition) error {
-			return crdsafety.Check(t.Context(), crdsafety.StoredObjects, live, next, crdsafety.NewLister(client, live))
+			return crdsafety.Check(t.Context(), crdsafety.StoredObjects, live, next, crdsafety.NewLister(raw, live))
 		}
 		assert.NoError(t, check(converted("v1", sized, "v2", small)))
 		assertVerdict(t, "would be invalid in v1", check(converted("v1", small, "v2", sized)))

@@ -8,46 +8,11 @@ import (
 	"reflect"
 	"slices"
 	"strings"
-	"time"
 
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/runtime/schema"
-	"k8s.io/client-go/dynamic"
 )
-
-// Lister calls each with every object of a CRD, as read through a version that it serves.
-type Lister func(ctx context.Context, version string, each func(*unstructured.Unstructured) error) error
-
-// NewLister lists the objects of live in all namespaces, a page at a time.
-func NewLister(client dynamic.Interface, live *apiextensionsv1.CustomResourceDefinition) Lister {
-	const (
-		pageSize = 250
-		// pageTimeout is what a conversion webhook that hangs can cost.
-		pageTimeout = 20 * time.Second
-	)
-	return func(ctx context.Context, version string, each func(*unstructured.Unstructured) error) error {
-		resource := client.Resource(schema.GroupVersionResource{Group: live.Spec.Group, Version: version, Resource: live.Spec.Names.Plural})
-		for options := (metav1.ListOptions{Limit: pageSize}); ; {
-			pageCtx, cancel := context.WithTimeout(ctx, pageTimeout)
-			page, err := resource.List(pageCtx, options)
-			cancel()
-			if err != nil {
-				return err
-			}
-			for i := range page.Items {
-				if err := each(&page.Items[i]); err != nil {
-					return err
-				}
-			}
-			if options.Continue = page.GetContinue(); options.Continue == "" {
-				return nil
-			}
-		}
-	}
-}
 
 // PrimaryVersion is the best one to read objects through: the storage version if it is served, since
 // that needs no conversion webhook. It is empty if no version is served.

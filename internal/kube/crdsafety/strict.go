@@ -58,8 +58,13 @@ func unsafeChanges(live, next *definition) ([]string, error) {
 	// Without a webhook, one object is read through every served version, so these must agree.
 	// Disagreement that the cluster already lives with is not the upgrade's fault.
 	if !convertsByWebhook(next) {
-		if between := rules.compareServed(next); len(between) > 0 {
-			findings = append(findings, slices.DeleteFunc(between, sets.New(rules.compareServed(live)...).Has)...)
+		between, all := rules.compareServed(next)
+		if len(between) > 0 {
+			known, _ := rules.compareServed(live)
+			findings = append(findings, slices.DeleteFunc(between, sets.New(known...).Has)...)
+		}
+		if !all {
+			findings = append(findings, finding{text: "the served versions differ in too many ways to compare them all"})
 		}
 	}
 	changes := make([]string, len(findings))
@@ -69,7 +74,9 @@ func unsafeChanges(live, next *definition) ([]string, error) {
 	return changes, nil
 }
 
-func (r rules) compareServed(crd *definition) []finding {
+// compareServed compares every pair of served versions, unless their findings grow too many for that.
+func (r rules) compareServed(crd *definition) (findings []finding, all bool) {
+	const maxBytes, perFinding = 16 << 20, 128
 	var served []string
 	for _, version := range crd.Spec.Versions {
 		if version.Served {
@@ -77,13 +84,18 @@ func (r rules) compareServed(crd *definition) []finding {
 		}
 	}
 	slices.SortFunc(served, version.CompareKubeAwareVersionStrings)
-	var findings []finding
+	size := 0
 	for i, older := range served {
 		for _, newer := range served[i+1:] {
-			findings = append(findings, r.compare(older+" to "+newer, schemaOf(crd, older), schemaOf(crd, newer))...)
+			for _, found := range r.compare(older+" to "+newer, schemaOf(crd, older), schemaOf(crd, newer)) {
+				if size += perFinding + len(found.text) + len(found.detail); size > maxBytes {
+					return findings, false
+				}
+				findings = append(findings, found)
+			}
 		}
 	}
-	return findings
+	return findings, true
 }
 
 func (r rules) compare(label string, before, after *schemaProps) []finding {
