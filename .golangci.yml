@@ -46,6 +46,7 @@ linters:
           deny: *internal
           files: ["**/internal/catalog/**", "!**/internal/catalog/author/**", "!$test"]
           allow:
+            - github.com/chandler-olm/chandler/internal/budget
             - github.com/chandler-olm/chandler/internal/catalog/
             - github.com/chandler-olm/chandler/internal/image
             - github.com/chandler-olm/chandler/internal/text/

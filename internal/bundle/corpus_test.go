@@ -14,6 +14,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/chandler-olm/chandler/internal/bundle"
+	"github.com/chandler-olm/chandler/internal/kube/policyrule"
 	"github.com/chandler-olm/chandler/test/support/realdata"
 )
 
@@ -50,6 +51,8 @@ func TestEveryRealBundleRendersAsRecorded(t *testing.T) {
 
 			objects, err = bundle.Render(b, bundle.Options{Namespace: record.Namespace})
 			require.NoError(t, err, "with the default settings")
+			_, err = policyrule.Read(objects).Footprint()
+			assert.NoError(t, err)
 			seen := map[string]bool{}
 			for _, object := range objects {
 				id := fmt.Sprint(object.GroupVersionKind(), object.GetNamespace(), object.GetName())

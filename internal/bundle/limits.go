@@ -38,6 +38,8 @@ var (
 type usage struct {
 	values, maps int
 	bytes, paths int64
+	// text is the size of the parsed keys and values in JSON.
+	text int64
 }
 
 func (u *usage) add(values int, bytes int64) error {
@@ -47,7 +49,7 @@ func (u *usage) add(values int, bytes int64) error {
 		return fmt.Errorf("%w: it has more than the limit of %d values in all", errTooLarge, maxValues)
 	case u.maps > maxMaps:
 		return fmt.Errorf("%w: it has more than the limit of %d maps in all", errTooLarge, maxMaps)
-	case u.bytes > maxBytes:
+	case max(u.bytes, u.text) > maxBytes:
 		return fmt.Errorf("%w: it has more than the limit of %d MiB of text in all", errTooLarge, maxBytes>>20)
 	case u.paths > maxPathBytes:
 		return fmt.Errorf("%w: the paths of its values, such as spec.template.metadata, have more than the limit of %d MiB in all", errTooLarge, maxPathBytes>>20)
@@ -65,16 +67,17 @@ func (u *usage) addFile(values int) error {
 
 // Footprint estimates the memory that the bundle takes.
 func (b *Bundle) Footprint() int64 {
-	return b.read.bytes + density.Footprint(b.read.values, b.read.maps)
+	return max(b.read.bytes, b.read.text) + density.Footprint(b.read.values, b.read.maps)
 }
 
 // addParsed counts what only the parser can tell. path is the length of the path to the node, which names items by their name.
 func (u *usage) addParsed(node *yaml.Node, path int64) {
-	u.paths += path
+	u.paths, u.text = u.paths+path, u.text+encodedSize(node.Value)
 	switch node.Kind {
 	case yaml.MappingNode:
 		u.maps++
 		for key, value := range entries(node) {
+			u.text += encodedSize(key.Value)
 			u.addParsed(value, path+int64(len(key.Value))+1)
 		}
 	case yaml.SequenceNode:
@@ -82,6 +85,17 @@ func (u *usage) addParsed(node *yaml.Node, path int64) {
 			u.addParsed(item, path+int64(len(textOf(lookup(item, "name"))))+1)
 		}
 	}
+}
+
+// encodedSize counts the characters that JSON writes as six, such as "<".
+func encodedSize(text string) int64 {
+	size := int64(len(text))
+	for i := range len(text) {
+		if c := text[i]; c == '<' || c == '>' || c == '&' || c < ' ' && c != '\n' && c != '\t' {
+			size += 5
+		}
+	}
+	return size
 }
 
 // pastLimit tells a refusal from a file that does not parse.
@@ -94,7 +108,7 @@ func pastLimit(err error) bool {
 func sizeOf(value any) (values int, bytes int64) {
 	include := func(key string, child any) {
 		childValues, childBytes := sizeOf(child)
-		values, bytes = values+childValues, bytes+childBytes+int64(len(key))
+		values, bytes = values+childValues, bytes+childBytes+encodedSize(key)
 	}
 	switch value := value.(type) {
 	case map[string]any:
@@ -106,7 +120,7 @@ func sizeOf(value any) (values int, bytes int64) {
 			include("", child)
 		}
 	case string:
-		bytes = int64(len(value))
+		bytes = encodedSize(value)
 	}
 	return values + 1, bytes
 }

@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 
 	"github.com/chandler-olm/chandler/internal/bundle"
 )
@@ -54,6 +55,8 @@ func TestWhatIsSmallInEachPartIsRefusedForItsSum(t *testing.T) {
 		{several(1, "{? "+strings.Repeat("k", 10_000)+": "+list("x", 11_000)+"}"), "", "the paths of its values"},
 		{several(1, "[{name: "+strings.Repeat("n", 10_000)+", a: "+list("x", 11_000)+"}]"), "", "the paths of its values"},
 		{several(2, list("{}", 61_000)), "", "the limit of 120000 maps"},
+		{several(1, strings.Repeat("a<", 5<<20)), "", "manifests/0.yaml: the bundle is too large: it has more than the limit of 32 MiB"},
+		{map[string]string{"metadata/properties.yaml": "[{type: a, value: a" + strings.Repeat("<", 6<<20) + "}]"}, "", "properties.yaml: the bundle is too large"},
 		{several(3, aliased), "", "the limit of 400000 values"},
 		{map[string]string{"manifests/a.yaml": strings.Repeat("---\n"+sample("a", aliased)+"\n", 2)}, "", "aliases expand too far"},
 		{map[string]string{"manifests/a.yaml": strings.Repeat("\n", 33<<20)}, "", "the limit of 32 MiB"},
@@ -69,4 +72,16 @@ func TestWhatIsSmallInEachPartIsRefusedForItsSum(t *testing.T) {
 			assert.ErrorContains(t, err, c.want)
 		}
 	}
+}
+
+func TestAGroupThatManyVersionsRepeatIsCountedForEach(t *testing.T) {
+	var versions []byte
+	for i := range 100 {
+		versions = fmt.Appendf(versions, "{name: v%d},", i)
+	}
+	b, err := bundle.Load(kiln(map[string]string{"manifests/wide.yaml": fmt.Sprintf(
+		"{apiVersion: apiextensions.k8s.io/v1, kind: CustomResourceDefinition, metadata: {name: wide}, spec: {group: %s, versions: [%s]}}", strings.Repeat("g", 1<<20), versions)}))
+	require.NoError(t, err)
+	_, err = b.Offer("registry.example/kiln:1")
+	assert.ErrorContains(t, err, "the property olm.gvk: the bundle is too large")
 }

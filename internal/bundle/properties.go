@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"cmp"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -43,16 +42,21 @@ type csvMetadata struct {
 // propertyList writes each value with sorted keys, so that one that is stated twice comes once.
 type propertyList struct {
 	properties []fbc.Property
-	err        error
+	// used counts them, since one group may be repeated for many versions.
+	used usage
+	err  error
 }
 
 func (l *propertyList) add(kind string, value any) {
+	if l.err != nil {
+		return
+	}
 	encoded, err := json.Marshal(value)
 	if err == nil {
 		encoded, err = jsontext.AppendFormat(nil, encoded, jsontext.ReorderRawObjects(true), jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
 	}
-	if err != nil {
-		l.err = errors.Join(l.err, fmt.Errorf("the property %s: %w", kind, err))
+	if err = cmp.Or(err, l.used.add(0, int64(len(encoded)))); err != nil {
+		l.err = fmt.Errorf("the property %s: %w", kind, err)
 	}
 	l.properties = append(l.properties, fbc.Property{Type: kind, Value: encoded})
 }

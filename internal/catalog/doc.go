@@ -9,5 +9,5 @@
 //   - browse and remote are the client's side: the queries, and the way to a ClusterCatalog.
 //   - validate finds a catalog's mistakes, author builds a catalog from bundles, and subset cuts one down.
 //
-// Of the internal packages they may import each other, image and text. author may also import bundle and kube.
+// Of the internal packages they may import each other, budget, image and text. author may also import bundle and kube.
 package catalog

@@ -12,6 +12,8 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/util/sets"
 
+	"github.com/chandler-olm/chandler/internal/kube/policyrule"
+
 	"github.com/chandler-olm/chandler/internal/bundle"
 )
 
@@ -79,8 +81,7 @@ func Compare(installed, next []*unstructured.Unstructured) Changes {
 		}
 	}
 
-	oldGrants, newGrants := grantsOf(installed), grantsOf(next)
-	changes.PermissionsGained, changes.PermissionsLost = newGrants.beyond(oldGrants), oldGrants.beyond(newGrants)
+	changes.PermissionsGained, changes.PermissionsLost = comparePermissions(policyrule.Read(installed), policyrule.Read(next))
 
 	oldImages, newImages := imagesOf(installed), imagesOf(next)
 	changes.ImagesBefore, changes.ImagesAfter = sorted(oldImages), sorted(newImages)

@@ -113,3 +113,32 @@ func TestOperandsCountAsImages(t *testing.T) {
 	changes := diff.Compare(naming("glaze:1"), naming("glaze:2"))
 	assert.Equal(t, "[glaze:2 kiln] [glaze:2] [glaze:1]", fmt.Sprint(changes.ImagesAfter, changes.ImagesAdded, changes.ImagesRemoved))
 }
+
+func TestRolesWithTooManyCombinationsAreNotSpelledOut(t *testing.T) {
+	list := func(item string, count int) string { return "[" + strings.Repeat(item+",", count) + "]" }
+	granted := func(rule, subjects string) []*unstructured.Unstructured {
+		return parse(t, "{apiVersion: rbac.authorization.k8s.io/v1, kind: ClusterRole, metadata: {name: a}, rules: ["+rule+"]}",
+			"{apiVersion: rbac.authorization.k8s.io/v1, kind: ClusterRoleBinding, metadata: {name: a}, roleRef: {kind: ClusterRole, name: a}, subjects: "+subjects+"}")
+	}
+	const user = "{kind: User, name: a}"
+	for title, roles := range map[string][]*unstructured.Unstructured{
+		"one rule":     granted(fmt.Sprintf("{apiGroups: %[1]s, resources: %[1]s, verbs: %[1]s, resourceNames: %[1]s}", list("a", 30)), "[]"),
+		"each subject": granted(fmt.Sprintf("{nonResourceURLs: %s, verbs: [get]}", list("/a", 1000)), list(user, 1000)),
+		"a long word":  granted(fmt.Sprintf("{apiGroups: [%s], resources: %s, verbs: [get]}", strings.Repeat("g", 100_000), list("a", 1000)), list(user, 1)),
+	} {
+		for _, changes := range []diff.Changes{diff.Compare(nil, roles), diff.Compare(roles, nil)} {
+			require.Len(t, changes.PermissionsGained, 1, title)
+			assert.Contains(t, changes.PermissionsGained[0], "Unknown, so read the roles themselves", title)
+		}
+	}
+}
+
+func TestAValueIsLaidOutUnlessThatWouldMultiplyIt(t *testing.T) {
+	nested := func(depth, lines int) diff.Field {
+		return diff.Field{After: strings.Repeat(`{"a":`, depth) + `"` + strings.Repeat(`x\n`, lines) + `"` + strings.Repeat("}", depth)}
+	}
+	assert.Len(t, nested(400, 100).Lines(), 500)
+	assert.Len(t, nested(2, 100_000).Lines(), 100_002)
+	assert.Len(t, nested(400, 100_000).Lines(), 1)
+	assert.Len(t, nested(0, 1<<20).Lines(), 1)
+}

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/go-json-experiment/json/jsontext"
 	"github.com/pmezard/go-difflib/difflib"
 	"sigs.k8s.io/yaml"
 )
@@ -46,6 +47,7 @@ func valueLines(value string) []string {
 	switch {
 	case value == "":
 		return nil
+	case !isWorthLayingOut(value):
 	case json.Unmarshal([]byte(value), &text) == nil && strings.Contains(strings.TrimSpace(text), "\n"):
 		return strings.Split(strings.TrimSuffix(text, "\n"), "\n")
 	case value[0] == '{' || value[0] == '[':
@@ -54,4 +56,18 @@ func valueLines(value string) []string {
 		}
 	}
 	return []string{value}
+}
+
+// isWorthLayingOut is false for JSON that is larger than a stored object, or both large and deep, since every line is indented.
+func isWorthLayingOut(value string) bool {
+	const maxBytes, maxIndented = 2 << 20, 64 << 20
+	if len(value) > maxBytes {
+		return false
+	}
+	for tokens := jsontext.NewDecoder(strings.NewReader(value)); len(value)*tokens.StackDepth() <= maxIndented; {
+		if _, err := tokens.ReadToken(); err != nil {
+			return true
+		}
+	}
+	return false
 }

@@ -6,7 +6,6 @@ import (
 	"slices"
 
 	rbacv1 "k8s.io/api/rbac/v1"
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/chandler-olm/chandler/internal/kube/policyrule"
@@ -23,9 +22,18 @@ type grants struct {
 	opaque map[holder]sets.Set[string]
 }
 
-func grantsOf(objects []*unstructured.Unstructured) grants {
+func comparePermissions(installed, next policyrule.Set) (gained, lost []string) {
+	_, installedErr := installed.Footprint()
+	_, nextErr := next.Footprint()
+	if err := cmp.Or(installedErr, nextErr); err != nil {
+		return []string{fmt.Sprintf("Unknown, so read the roles themselves: %v", err)}, nil
+	}
+	before, after := grantsOf(installed), grantsOf(next)
+	return after.beyond(before), before.beyond(after)
+}
+
+func grantsOf(set policyrule.Set) grants {
 	g := grants{rules: map[holder][]rbacv1.PolicyRule{}, opaque: map[holder]sets.Set[string]{}}
-	set := policyrule.Read(objects)
 	for _, binding := range set.Bindings {
 		role := set.RoleOf(binding)
 		for _, subject := range binding.Subjects {

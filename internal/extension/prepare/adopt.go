@@ -7,6 +7,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
+	"github.com/chandler-olm/chandler/internal/budget"
 	"github.com/chandler-olm/chandler/internal/extension/apply"
 	"github.com/chandler-olm/chandler/internal/extension/crd"
 	"github.com/chandler-olm/chandler/internal/extension/decide"
@@ -71,6 +72,10 @@ func (p *preparation) describeAdoption(ctx context.Context) (*Preview, error) {
 		if adopted == nil {
 			continue
 		}
+		// The live object is kept, and is about as large as the release's.
+		if err := budget.Take(ctx, manifest.Footprint([]manifest.Object{object})); err != nil {
+			return nil, err
+		}
 		adoption := Adoption{Live: adopted.Before, Object: diff.Object{
 			Group: object.GVK().Group, Kind: object.Kind, Namespace: object.Namespace, Name: object.Name, Fields: diff.Diff(adopted.Before, adopted.After),
 		}}
@@ -81,7 +86,7 @@ func (p *preparation) describeAdoption(ctx context.Context) (*Preview, error) {
 		}
 		adoptions, before = append(adoptions, adoption), append(before, adopted.Before)
 	}
-	preview := &Preview{Adopted: adoptions, Changes: diff.Compare(before, manifest.Contents(p.Draft.Objects))}
-	preview.Changed = nil
-	return preview, nil
+	preview, err := p.compareWith(ctx, before)
+	preview.Adopted, preview.Changed = adoptions, nil
+	return preview, err
 }

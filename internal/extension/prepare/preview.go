@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"slices"
 
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
 	v1 "github.com/chandler-olm/chandler/api/v1"
 	"github.com/chandler-olm/chandler/internal/extension/cause"
 	"github.com/chandler-olm/chandler/internal/extension/crd"
@@ -73,9 +75,13 @@ func (p *preparation) compare(ctx context.Context) (_ *Preview, err error) {
 	if err != nil {
 		return nil, err
 	}
+	return p.compareWith(ctx, manifest.Contents(installed))
+}
+
+func (p *preparation) compareWith(ctx context.Context, before []*unstructured.Unstructured) (*Preview, error) {
 	preview := &Preview{}
 	return preview, allocate(ctx, func() (footprint int64, _ error) {
-		preview.Changes = diff.Compare(manifest.Contents(installed), manifest.Contents(p.Draft.Objects))
+		preview.Changes = diff.Compare(before, manifest.Contents(p.Draft.Objects))
 		for _, object := range preview.Changed {
 			for _, field := range object.Fields {
 				footprint += int64(len(field.Path) + len(field.Before) + len(field.After))

@@ -18,6 +18,7 @@ import (
 	"github.com/chandler-olm/chandler/internal/extension/decide"
 	"github.com/chandler-olm/chandler/internal/extension/manifest"
 	"github.com/chandler-olm/chandler/internal/extension/rbac"
+	"github.com/chandler-olm/chandler/internal/kube/policyrule"
 )
 
 // checkDependencies holds what the catalog says the bundle needs against the cluster. It installs nothing.
@@ -94,6 +95,9 @@ func (p *preparation) checkPermissions(ctx context.Context, account manifest.Ref
 		remove = append(remove, ref.Stub())
 	}
 	missing, err := rbac.Missing(ctx, acting, p.Session.Mapper(), manifest.Contents(applied), remove)
+	if errors.Is(err, policyrule.ErrTooMany) {
+		return cause.Errorf(v1.CauseReleaseTooLarge, "the permissions of %s cannot be checked: %w", account, err)
+	}
 	if err != nil {
 		return fmt.Errorf("checking the permissions of %s: %w", account, err)
 	}

@@ -17,6 +17,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/kubernetes"
 
+	"github.com/chandler-olm/chandler/internal/budget"
 	"github.com/chandler-olm/chandler/internal/kube/policyrule"
 )
 
@@ -42,7 +43,15 @@ func Missing(ctx context.Context, asServiceAccount kubernetes.Interface, mapper 
 	if err := c.checkObjects(ctx, remove, "delete"); err != nil {
 		return nil, err
 	}
-	if err := c.checkGrants(ctx, policyrule.Read(apply)); err != nil {
+	roles := policyrule.Read(apply)
+	footprint, err := roles.Footprint()
+	if err == nil {
+		err = budget.Take(ctx, footprint)
+	}
+	if err != nil {
+		return nil, err
+	}
+	if err := c.checkGrants(ctx, roles); err != nil {
 		return nil, err
 	}
 	return c.lines(), nil

@@ -1,6 +1,7 @@
 package rbac_test
 
 import (
+	"fmt"
 	"io"
 	"net/http"
 	"os"
@@ -27,6 +28,7 @@ import (
 	"github.com/chandler-olm/chandler/internal/bundle"
 	"github.com/chandler-olm/chandler/internal/dev/sandbox"
 	"github.com/chandler-olm/chandler/internal/extension/rbac"
+	"github.com/chandler-olm/chandler/internal/kube/policyrule"
 	"github.com/chandler-olm/chandler/test/support/realdata"
 	"github.com/chandler-olm/chandler/test/support/sandboxtest"
 )
@@ -198,6 +200,13 @@ func TestEscalateAndBindStandInForHoldingTheRules(t *testing.T) {
 
 	a.grant("bind roles.rbac.authorization.k8s.io in namespace verbs")
 	a.requireEnough(apply, nil)
+}
+
+func TestARoleWithTooManyCombinationsIsNotChecked(t *testing.T) {
+	a := newAccount(t, "combinations")
+	role := a.parse(fmt.Sprintf("{RBAC, kind: ClusterRole, metadata: {name: a}, rules: [{apiGroups: %[1]s, resources: %[1]s, verbs: %[1]s}]}", "["+strings.Repeat("a,", 100)+"]"))
+	_, err := rbac.Missing(t.Context(), a.clientset, a.admin.RESTMapper(), role, nil)
+	assert.ErrorIs(t, err, policyrule.ErrTooMany)
 }
 
 func TestRightsInANamespaceDoNotCountClusterWide(t *testing.T) {
