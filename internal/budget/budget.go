@@ -18,12 +18,12 @@ var (
 	// ErrExhausted says that work has to be tried again, once others have finished.
 	ErrExhausted = errors.New("waiting for the memory that other work is using")
 	// ErrTooLarge says that work would pass the ceiling even if it were alone.
-	ErrTooLarge = errors.New("that takes more memory than the controller's limit leaves room for")
+	ErrTooLarge = errors.New("that needs more memory than the controller has room for; raise its limit")
 )
 
 // Budget is safe for concurrent use.
 type Budget struct {
-	ceiling int64
+	pool, ceiling int64
 
 	mu   sync.Mutex
 	free int64
@@ -39,7 +39,7 @@ type Budget struct {
 
 // New returns a budget with a pool and a ceiling of so many bytes. A ceiling of zero is none.
 func New(pool, ceiling int64) *Budget {
-	return &Budget{free: pool, ceiling: cmp.Or(ceiling, math.MaxInt64), changed: make(chan struct{})}
+	return &Budget{pool: pool, free: pool, ceiling: cmp.Or(ceiling, math.MaxInt64), changed: make(chan struct{})}
 }
 
 // Hold is what one piece of work has taken.
@@ -128,6 +128,28 @@ func Keep(ctx context.Context) *Hold {
 	return h.Move()
 }
 
+// KeepPart is [Keep] for up to so many bytes. Those need the turn no longer if they leave half of the pool free.
+func KeepPart(ctx context.Context, bytes int64) *Hold {
+	h, _ := ctx.Value(holdKey{}).(*Hold)
+	if h == nil {
+		return nil
+	}
+	b := h.budget
+	part := &Hold{budget: b, owner: h.owner}
+	b.change(func() {
+		part.taken = min(bytes, h.taken)
+		h.taken -= part.taken
+		switch {
+		case !h.hasTurn || part.taken == 0:
+		case b.free-part.taken >= b.pool/2:
+			b.free, b.beyond = b.free-part.taken, b.beyond-part.taken
+		default:
+			b.outside, part.hasTurn = b.outside+1, true
+		}
+	})
+	return part
+}
+
 // Move returns a hold of all that h has, and leaves h with nothing. h may be nil.
 func (h *Hold) Move() *Hold {
 	if h == nil {
@@ -210,19 +232,4 @@ func (b *Budget) await(ctx context.Context, try func() bool) error {
 			return context.Cause(ctx)
 		}
 	}
-}
-
-// Gauge follows an amount that rises and falls, and takes the most that it has been. It serves one goroutine.
-type Gauge struct{ taken int64 }
-
-// Reach takes what bytes is above the most so far, as [Take] does.
-func (g *Gauge) Reach(ctx context.Context, bytes int64) error {
-	if bytes <= g.taken {
-		return nil
-	}
-	err := Take(ctx, bytes-g.taken)
-	if err == nil {
-		g.taken = bytes
-	}
-	return err
 }

@@ -86,6 +86,21 @@ func TestTheCeilingHoldsForAllOfOneOwnersWork(t *testing.T) {
 	})
 }
 
+func TestAKeptPartHoldsTheTurnOnlyIfItWouldCrowdThePool(t *testing.T) {
+	b := New(100, 0)
+	ctx, whole := b.Open(t.Context(), "large", 0)
+	require.NoError(t, Take(ctx, 1000))
+	small, crowding := KeepPart(ctx, 40), KeepPart(ctx, 20)
+	whole.Release()
+	assert.True(t, b.HasTurn("large"))
+	crowding.Release()
+	assert.False(t, b.HasTurn("large"))
+	assert.EqualValues(t, 60, b.free)
+	small.Release()
+	assert.EqualValues(t, 100, b.free)
+	assert.Zero(t, b.beyond)
+}
+
 func TestAGaugeTakesOnlyItsPeak(t *testing.T) {
 	ctx, _ := New(0, 100).Open(t.Context(), "owner", 0)
 	var gauge Gauge

@@ -7,13 +7,14 @@ import (
 	"fmt"
 	"io"
 	"net/http"
-	"runtime"
 	"slices"
 	"strings"
 	"testing"
 
 	v1 "github.com/google/go-containerregistry/pkg/v1"
+	"github.com/google/go-containerregistry/pkg/v1/empty"
 	"github.com/google/go-containerregistry/pkg/v1/mutate"
+	"github.com/google/go-containerregistry/pkg/v1/remote"
 	"github.com/google/go-containerregistry/pkg/v1/static"
 	"github.com/google/go-containerregistry/pkg/v1/types"
 	"github.com/klauspost/compress/zstd"
@@ -21,6 +22,8 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/chandler-olm/chandler/internal/budget"
+	"github.com/chandler-olm/chandler/internal/image/signature"
+	"github.com/chandler-olm/chandler/test/support/heap"
 )
 
 // within returns a context under which work may take so many bytes.
@@ -48,7 +51,7 @@ func TestAnyFrameOfALayerMayAskForAWideWindowWhichComesOutOfTheBudget(t *testing
 		require.NoError(t, err)
 	}
 
-	for _, window := range []int{usualWindow, maxWindow} {
+	for _, window := range []int{usualWindow, 2 * usualWindow, maxWindow} {
 		push(window)
 		_, err = client.PullCatalog(within(t, int64(window)), ref, t.TempDir())
 		require.ErrorContains(t, err, budget.ErrTooLarge.Error())
@@ -79,12 +82,6 @@ func TestNamesThatLinksMultiplyAreRefusedAndComeOutOfTheBudget(t *testing.T) {
 
 func TestANameDoesNotKeepItsWholeHeaderInMemory(t *testing.T) {
 	const headers, padding = 64, 900 << 10
-	live := func() int64 {
-		var stats runtime.MemStats
-		runtime.GC()
-		runtime.ReadMemStats(&stats)
-		return int64(stats.HeapAlloc)
-	}
 	var layer bytes.Buffer
 	archive := tar.NewWriter(&layer)
 	for i := range headers {
@@ -97,8 +94,8 @@ func TestANameDoesNotKeepItsWholeHeaderInMemory(t *testing.T) {
 	require.NoError(t, archive.Close())
 	img := catalogImage(t, "/configs", static.NewLayer(layer.Bytes(), types.OCIUncompressedLayer))
 
-	before, atLast := live(), int64(0)
-	_, err := unpack(t.Context(), img, []string{"configs"}, 1, func(blob, io.Reader) error { atLast = live(); return nil })
+	before, atLast := heap.Live(), int64(0)
+	_, err := unpack(t.Context(), img, []string{"configs"}, 1, func(blob, io.Reader) error { atLast = heap.Live(); return nil })
 	require.NoError(t, err)
 	require.NotZero(t, atLast)
 	assert.Less(t, atLast-before, int64(headers*padding/4))
@@ -134,4 +131,28 @@ func TestAManifestOrAConfigurationPastALimitIsRefusedBeforeItIsParsed(t *testing
 			assert.True(t, IsContentFault(err))
 		}
 	}
+}
+
+func TestSignaturesAreHeldOneAtATimeAndDenseOnesPassedOver(t *testing.T) {
+	repo, key, client := startRegistry(t).host+"/bundle", newSigstoreKey(t), newClient(t, Options{})
+	pinned := pushBundle(t, Options{}, repo+":v1", "content")
+	payloads := slices.Repeat([][]byte{[]byte(`["` + strings.Repeat("x", 1<<20) + `"]`)}, 20)
+	payloads = append(payloads, []byte("["+strings.Repeat("{},", maxDocumentValues)+"{}]"), sigstoreClaim(repo, pinned))
+	attached := mutate.MediaType(empty.Image, types.OCIManifestSchema1)
+	for _, payload := range payloads {
+		var err error
+		attached, err = mutate.Append(attached, mutate.Addendum{
+			Layer:       static.NewLayer(payload, signature.AttachmentMediaType),
+			Annotations: map[string]string{signature.AttachmentAnnotation: b64(key.sign(t, payload))},
+		})
+		require.NoError(t, err)
+	}
+	require.NoError(t, remote.Write(signatures{subject: digestOf(t, pinned)}.tag(".sig"), attached))
+
+	verify := byKeyIn(t, key.path)
+	_, signedBy, err := client.Verify(within(t, 4<<20), pinned, verify)
+	require.NoError(t, err)
+	assert.Equal(t, signerOf(t, verify), signedBy)
+	_, _, err = client.Verify(within(t, 1<<20), pinned, verify)
+	assert.ErrorContains(t, err, budget.ErrTooLarge.Error())
 }

@@ -17,6 +17,7 @@ import (
 	v1 "github.com/google/go-containerregistry/pkg/v1"
 	"github.com/google/go-containerregistry/pkg/v1/remote"
 
+	"github.com/chandler-olm/chandler/internal/budget"
 	"github.com/chandler-olm/chandler/internal/image/signature"
 )
 
@@ -30,6 +31,7 @@ type signatures struct {
 	location signature.Location
 	subject  name.Digest
 	options  []remote.Option
+	memory   *budget.Gauge
 }
 
 // tag is the subject's digest as a tag.
@@ -109,7 +111,7 @@ func (s signatures) anyLayer(ref name.Reference, mediaType string, most int, acc
 		}
 		content, err := readSignature(layer.Compressed())
 		if err == nil {
-			err = admitDocument(s.ctx, "signature", content)
+			err = admitDocument(s.ctx, s.memory, "signature", content)
 		}
 		switch {
 		case hasStatus(err, http.StatusNotFound), IsContentFault(err):

@@ -11,6 +11,8 @@ import (
 	"time"
 
 	"github.com/google/go-containerregistry/pkg/name"
+
+	"github.com/chandler-olm/chandler/internal/budget"
 )
 
 const (
@@ -47,10 +49,11 @@ type guard struct {
 	*connections
 	registry string
 	// insecure holds for every host that the registry names, as under CRI-O.
-	insecure bool
-	pool     *pool
-	stall    time.Duration
-	standIns sync.Map // a host as the library sees it, to a url.URL
+	insecure  bool
+	pool      *pool
+	stall     time.Duration
+	standIns  sync.Map // a host as the library sees it, to a url.URL
+	manifests budget.Gauge
 }
 
 func (g *guard) mayBePlain(host string) bool {
@@ -76,7 +79,7 @@ func (g *guard) RoundTrip(shown *http.Request) (response *http.Response, err err
 		return nil, err
 	}
 	response.Request = shown
-	if err := limitManifest(response); err != nil {
+	if err := g.limitManifest(response); err != nil {
 		return nil, err
 	}
 	g.showStandIns(response.Header)

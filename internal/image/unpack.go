@@ -20,7 +20,7 @@ type unpacked struct {
 }
 
 // unpack passes save the content of every file under dirs, perhaps with some that a later layer removes, within
-// the budget of ctx. A layer is read twice only if a link leads into it from dirs, or the image needs the widest window.
+// the budget of ctx. A layer is read again only if a link leads into it from dirs, or the image needs an unusual window.
 func unpack(ctx context.Context, img v1.Image, dirs []string, limit int64, save func(blob, io.Reader) error) (unpacked, error) {
 	layers, err := img.Layers()
 	if err != nil {
@@ -28,12 +28,11 @@ func unpack(ctx context.Context, img v1.Image, dirs []string, limit int64, save 
 	}
 	// Any frame of a layer may ask for a wider window, so that is known only by trying.
 	reader := &layerReader{limit: min(limit, 1<<62) + maxSkippedBytes, window: usualWindow}
-	result, err := unpackWith(ctx, reader, layers, dirs, limit, save)
-	if errors.Is(err, errNarrowWindow) {
-		reader.window = maxWindow
-		return unpackWith(ctx, reader, layers, dirs, limit, save)
+	for ; ; reader.window *= 2 {
+		if result, err := unpackWith(ctx, reader, layers, dirs, limit, save); !errors.Is(err, errNarrowWindow) {
+			return result, err
+		}
 	}
-	return result, err
 }
 
 func unpackWith(ctx context.Context, reader *layerReader, layers []v1.Layer, dirs []string, limit int64, save func(blob, io.Reader) error) (unpacked, error) {

@@ -10,6 +10,7 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
@@ -191,4 +192,31 @@ func TestACostlyCatalogWaitsForALargeRolloutAndASmallOneDoesNot(t *testing.T) {
 	close(goOn)
 	bed.AwaitServing("costly")
 	bed.Await(name, tb.Settled("1.1.0"))
+}
+
+func TestARepairThatHangsKeepsOnlyTheMemoryOfItsObject(t *testing.T) {
+	bed, shared := tb.New(t), budget.New(3<<20, 0)
+	bed.NewBudget = func() *budget.Budget { return shared }
+	bed.Start().Offer(heavy("hang-repair")...)
+	bed.Install("hang-repair", "1.0.0")
+	for object, keepsTurn := range map[string]bool{tb.Settings("hang-repair").Name: false, "ballast": true} {
+		goOn := make(chan struct{})
+		bed.API.Set(func(call tb.Call) (*http.Response, error) {
+			if call.Writes() && call.On("/configmaps/"+object) {
+				select {
+				case <-goOn:
+				case <-call.Context().Done():
+				}
+			}
+			return call.Send()
+		})
+		require.NoError(t, bed.Delete(t.Context(), &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Namespace: "hang-repair", Name: object}}))
+		bed.Await("hang-repair", tb.Cause(v1.CauseSlowWrite, "ConfigMap hang-repair/"+object))
+		bed.AwaitQuiet()
+		assert.Equal(t, keepsTurn, shared.HasTurn("hang-repair"), object)
+
+		close(goOn)
+		bed.Await("hang-repair", tb.Settled("1.0.0"))
+		bed.Eventually(func(c *assert.CollectT) { assert.False(c, shared.HasTurn("hang-repair")) })
+	}
 }

@@ -104,7 +104,7 @@ func (c CSV) Display() Display {
 		case "categories":
 			for category := range strings.SplitSeq(value.Text(), ",") {
 				if category = strings.TrimSpace(category); category != "" && len(d.Categories) < maxCategories && !slices.Contains(d.Categories, category) {
-					d.Categories = append(d.Categories, category)
+					d.Categories = append(d.Categories, strings.Clone(category)) // The index counts only this much of the text.
 				}
 			}
 		}

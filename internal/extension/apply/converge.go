@@ -143,7 +143,9 @@ func (s *Session) converge(ctx context.Context, object completed, defined map[sc
 	if object.Is(manifest.ConditionKind) {
 		patience += establishTimeout
 	}
-	return s.withoutStalling(ctx, object.Ref, object.Digest+object.Variant, func(ctx context.Context) (err error) {
+	// The write may outlast the reconcile, and must not keep what that has read.
+	options.Skip = nil
+	return s.withoutStalling(ctx, object.Ref, object.Digest+object.Variant, manifest.Footprint([]manifest.Object{object.Object}), func(ctx context.Context) (err error) {
 		// The CRD of a custom resource may be only a moment old.
 		_ = wait.PollUntilContextTimeout(ctx, 200*time.Millisecond, patience, true, func(context.Context) (bool, error) {
 			err = s.apply(ctx, object, options)

@@ -119,7 +119,7 @@ func (s *Session) Retire(ctx context.Context, current, retired []manifest.Ref) e
 			continue
 		}
 		ref := manifest.Ref{APIVersion: "apps/v1", Kind: "ReplicaSet", Namespace: set.Namespace, Name: set.Name}
-		failures = append(failures, s.withoutStalling(ctx, ref, deletion, func(ctx context.Context) error {
+		failures = append(failures, s.withoutStalling(ctx, ref, deletion, 0, func(ctx context.Context) error {
 			options := metav1.DeleteOptions{PropagationPolicy: new(metav1.DeletePropagationForeground), Preconditions: &metav1.Preconditions{UID: &set.uid}}
 			if err := s.Metadata.Resource(replicaSets).Namespace(set.Namespace).Delete(ctx, set.Name, options); client.IgnoreNotFound(err) != nil {
 				return fmt.Errorf("deleting %s: %w", ref, err)

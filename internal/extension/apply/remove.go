@@ -54,7 +54,7 @@ func (s *Session) remove(ctx context.Context, ref manifest.Ref, policy metav1.De
 	} else if spare {
 		policy = metav1.DeletePropagationOrphan
 	}
-	return s.withoutStalling(ctx, ref, deletion, func(ctx context.Context) error {
+	return s.withoutStalling(ctx, ref, deletion, 0, func(ctx context.Context) error {
 		return s.Delete(ctx, ref, live.UID, metav1.DeleteOptions{PropagationPolicy: &policy})
 	})
 }

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	v1 "github.com/chandler-olm/chandler/api/v1"
+	"github.com/chandler-olm/chandler/internal/budget"
 	"github.com/chandler-olm/chandler/internal/extension/cause"
 	"github.com/chandler-olm/chandler/internal/extension/manifest"
 )
@@ -49,8 +50,9 @@ func (w *write) interrupt() {
 }
 
 // withoutStalling runs a write, and returns a SlowWrite cause if that takes long. The extension is woken
-// when it ends, and the next call for the same purpose returns its failure.
-func (s *Session) withoutStalling(ctx context.Context, ref manifest.Ref, purpose string, run func(context.Context) error) error {
+// when it ends, and the next call for the same purpose returns its failure. A write that is left running keeps
+// its footprint of the budget of ctx.
+func (s *Session) withoutStalling(ctx context.Context, ref manifest.Ref, purpose string, footprint int64, run func(context.Context) error) error {
 	if s.watching == nil {
 		return run(ctx)
 	}
@@ -67,6 +69,12 @@ func (s *Session) withoutStalling(ctx context.Context, ref manifest.Ref, purpose
 			s.memory.dropWrite(ref, w)
 			return w.err
 		}
+		memory := budget.KeepPart(ctx, footprint)
+		go func() {
+			<-next.done
+			memory.Release()
+			s.changed(s.Owner.Label())
+		}()
 	}
 	if w.ended() {
 		w.reported = true
@@ -108,10 +116,6 @@ func (s *Session) start(ctx context.Context, ref manifest.Ref, w *write, run fun
 	case <-time.After(patience):
 	}
 	s.stalled = true
-	go func() {
-		<-w.done
-		s.changed(s.Owner.Label())
-	}()
 	return false
 }
 

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	v1 "github.com/chandler-olm/chandler/api/v1"
+	"github.com/chandler-olm/chandler/internal/budget"
 	"github.com/chandler-olm/chandler/internal/extension/manifest"
 )
 
@@ -38,7 +39,8 @@ func New(kind v1.CauseType, format string, args ...any) v1.Cause {
 	return v1.Cause{Type: kind, Message: fmt.Sprintf(format, args...)}
 }
 
-// Split takes joined errors apart, and returns each distinct one once, in order. One without a type is RequestFailed.
+// Split takes joined errors apart, and returns each distinct one once, in order. One without a type is
+// RequestFailed, unless it is for want of memory.
 func Split(err error) []*Error {
 	if err == nil {
 		return nil
@@ -61,6 +63,9 @@ func Split(err error) []*Error {
 	}
 	if typed, ok := errors.AsType[*Error](err); ok {
 		return []*Error{{typed.Type, typed.Object, err}}
+	}
+	if errors.Is(err, budget.ErrTooLarge) {
+		return []*Error{{Type: v1.CauseReleaseTooLarge, Err: err}}
 	}
 	return []*Error{{Type: v1.CauseRequestFailed, Err: err}}
 }

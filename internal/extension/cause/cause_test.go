@@ -12,6 +12,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	v1 "github.com/chandler-olm/chandler/api/v1"
+	"github.com/chandler-olm/chandler/internal/budget"
 	"github.com/chandler-olm/chandler/internal/extension/manifest"
 	"github.com/chandler-olm/chandler/internal/extension/source"
 )
@@ -28,6 +29,8 @@ func TestErrorsAreTakenApartWithoutLosingWordsOrTypes(t *testing.T) {
 		{Type: v1.CauseRequestFailed, Message: "a"},
 		{Type: v1.CauseObjectNotOwned, Object: "Secret pottery/key", Message: "b"},
 	}, Of(errors.Join(a, errors.Join(b, a))))
+
+	assert.True(t, Is(fmt.Errorf("reading: %w", budget.ErrTooLarge), v1.CauseReleaseTooLarge))
 
 	wrapped := Of(errors.Join(fmt.Errorf("both %w and %w", a, b), b))
 	assert.Equal(t, []string{"both a and b", "b"}, Messages(wrapped))

@@ -19,6 +19,7 @@ import (
 	"github.com/chandler-olm/chandler/internal/extension/release"
 	"github.com/chandler-olm/chandler/internal/extension/source"
 	"github.com/chandler-olm/chandler/internal/image"
+	"github.com/chandler-olm/chandler/internal/text/truncate"
 )
 
 // Images pulls bundle images, and checks their signatures.
@@ -88,7 +89,7 @@ func (p *Puller) Pull(ctx context.Context, wanted release.Bundle, digest string,
 	if p.minKubeVersions == nil {
 		p.minKubeVersions = map[string]string{}
 	}
-	p.minKubeVersions[wanted.Image] = pulled.MinKubeVersion()
+	p.minKubeVersions[wanted.Image] = truncate.Text(pulled.MinKubeVersion(), fbc.MaxVersionBytes)
 	return pulled, nil
 }
 

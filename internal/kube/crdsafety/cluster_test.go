@@ -2,6 +2,8 @@ package crdsafety_test
 
 import (
 	"fmt"
+	"net/http"
+	"strings"
 	"testing"
 	"time"
 
@@ -12,6 +14,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/kubernetes"
+	"k8s.io/client-go/rest"
 
 	"github.com/chandler-olm/chandler/internal/dev/sandbox"
 	"github.com/chandler-olm/chandler/internal/kube/crdsafety"
@@ -59,6 +62,17 @@ func TestOnARealAPIServer(t *testing.T) {
 		assertVerdict(t, "250 of 260 stored objects", crdsafety.Check(t.Context(), crdsafety.StoredObjects, live, next, crdsafety.NewLister(raw, live)))
 	})
 
+	t.Run("a list that breaks off is not taken for a webhook that is down", func(t *testing.T) {
+		live := install(t, inGroup("cut.test", pots(t, "v1", sized, "v2", sized)), "{size: 5}")
+		next := inGroup("cut.test", pots(t, "v1", sized, "v2", "properties: {size: {type: integer, maximum: 3}}"))
+		convertByWebhook(live)
+		convertByWebhook(next)
+		config := rest.CopyConfig(plane.Config)
+		config.Wrap(func(next http.RoundTripper) http.RoundTripper { return cutsV2{next} })
+		err := crdsafety.Check(t.Context(), crdsafety.StoredObjects, live, next, crdsafety.NewLister(kubernetes.NewForConfigOrDie(config).CoreV1().RESTClient(), live))
+		assert.ErrorContains(t, err, "listing them as v2: the list broke off")
+	})
+
 	t.Run("a conversion webhook that is down does not hold up its cure", func(t *testing.T) {
 		const small = "properties: {size: {type: integer, maximum: 3}}"
 		converted := func(versionsAndSchemas ...string) *definition {
@@ -74,4 +88,14 @@ func TestOnARealAPIServer(t *testing.T) {
 		assertVerdict(t, "would be invalid in v1", check(converted("v1", small, "v2", sized)))
 		assert.ErrorContains(t, check(converted("v2", small, "v1", sized)), "listing them as v2")
 	})
+}
+
+type cutsV2 struct{ next http.RoundTripper }
+
+func (c cutsV2) RoundTrip(request *http.Request) (*http.Response, error) {
+	response, err := c.next.RoundTrip(request)
+	if err == nil && strings.Contains(request.URL.Path, "/v2/") {
+		response.Body = http.MaxBytesReader(nil, response.Body, 50)
+	}
+	return response, err
 }

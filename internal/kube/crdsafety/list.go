@@ -3,6 +3,7 @@ package crdsafety
 import (
 	"context"
 	"errors"
+	"fmt"
 	"time"
 
 	"github.com/go-json-experiment/json"
@@ -37,6 +38,9 @@ func NewLister(client rest.Interface, live *apiextensionsv1.CustomResourceDefini
 	}
 }
 
+// errCutShort is a failure after the API server has begun to answer, and so not one of conversion.
+var errCutShort = errors.New("the list broke off")
+
 // visited is what is kept of a list's item.
 type visited struct{}
 
@@ -64,5 +68,8 @@ func readPage(ctx context.Context, request *rest.Request, each func(*unstructure
 		}
 		return each(object)
 	})))
-	return page.Metadata.Continue, err
+	if err != nil {
+		return "", fmt.Errorf("%w: %w", errCutShort, err)
+	}
+	return page.Metadata.Continue, nil
 }

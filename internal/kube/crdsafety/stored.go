@@ -100,7 +100,7 @@ func assess(ctx context.Context, live, next *definition, stored Lister) (*Impact
 		// A version that is only a view can go unread while the conversion webhook is down: what is
 		// stored has been judged, and the upgrade may be the webhook's cure.
 		onlyView := i > 0 && convertsByWebhook(live) && reading.version != storageVersion(next)
-		if err != nil && (!onlyView || ctx.Err() != nil || apierrors.IsForbidden(err) || apierrors.IsUnauthorized(err)) {
+		if err != nil && (!onlyView || ctx.Err() != nil || errors.Is(err, errCutShort) || apierrors.IsForbidden(err) || apierrors.IsUnauthorized(err)) {
 			return nil, fmt.Errorf("listing them as %s: %w", reading.version, err)
 		}
 	}
