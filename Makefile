@@ -75,7 +75,7 @@ corpus: reference ## Install, upgrade and uninstall every real operator; the log
 	seq $(CORPUS_SHARDS) | xargs -P $(CORPUS_SHARDS) -I {} sh -c 'GOGC=300 bin/corpus.test -test.v -all -shards $(CORPUS_SHARDS) -shard {} > bin/corpus-{}.log 2>&1'; \
 		status=$$?; grep -E -e '--- FAIL|^panic|installs succeeded|Stand-ins' $$(seq -f bin/corpus-%g.log $(CORPUS_SHARDS)); exit $$status
 
-benchmark-cost: reference ## Measure what extensions cost the controller
+benchmark-cost: reference ## Measure what extensions, catalogs and clients cost the controller
 	go run ./internal/dev/sandbox/prepare
 	go test -p 1 ./test/corpus ./test/cost -timeout 0 -run '^$$' -bench '$(or $(BENCH),.)' -benchtime 1x
 

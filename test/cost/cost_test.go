@@ -1,4 +1,4 @@
-// Package cost measures what extensions cost the controller's process and the API server.
+// Package cost measures what extensions, catalogs and clients cost the controller's process and the API server.
 package cost
 
 import (
@@ -29,13 +29,11 @@ func BenchmarkExtensions(b *testing.B) {
 
 func measure(b *testing.B, count int) {
 	bed := tb.New(b)
-	large, err := bed.Images.PushCatalog(b.Context(), bed.RegistryHost+"/large:v4.20", os.DirFS(filepath.Join(realdata.Corpus(b, "catalogs"), "v4.20")))
-	require.NoError(b, err)
 	operators := make([]tb.Operator, count)
 	for i := range operators {
 		operators[i] = tb.Operator{Name: fmt.Sprintf("cost-%d-%d", count, i), Version: "1.0.0", Fields: realisticFields()}
 	}
-	bed.SetCatalog("large", large, nil)
+	addRealCatalog(b, bed)
 	bed.Offer(operators...)
 	process := bed.StartProcess()
 	bed.AwaitServing("large")
@@ -74,6 +72,13 @@ func measure(b *testing.B, count int) {
 	b.ReportMetric(requests, "requests/catalog-update")
 	b.ReportMetric(cpu, "cpu-ms/catalog-update")
 	b.ReportMetric(0, "ns/op")
+}
+
+// addRealCatalog adds the v4.20 catalog, as "large".
+func addRealCatalog(b *testing.B, bed *tb.Bed) {
+	ref, err := bed.Images.PushCatalog(b.Context(), bed.RegistryHost+"/large:v4.20", os.DirFS(filepath.Join(realdata.Corpus(b, "catalogs"), "v4.20")))
+	require.NoError(b, err)
+	bed.SetCatalog("large", ref, nil)
 }
 
 // realisticFields makes a CRD of about 20 KB. The corpus's median is 13 KB.
