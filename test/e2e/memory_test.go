@@ -39,6 +39,21 @@ func heavy(name string) []tb.Operator {
 	return operators
 }
 
+// stallWrites holds up the writes of a ConfigMap, until they are cancelled or goOn is called.
+func stallWrites(bed *tb.Bed, configMap string) (goOn func()) {
+	released := make(chan struct{})
+	bed.API.Set(func(call tb.Call) (*http.Response, error) {
+		if call.Writes() && call.On("/configmaps/"+configMap) {
+			select {
+			case <-released:
+			case <-call.Context().Done():
+			}
+		}
+		return call.Send()
+	})
+	return func() { close(released) }
+}
+
 func TestLargeBundlesTakeTurnsAndAreAllInstalledAndRepaired(t *testing.T) {
 	bed, names := tightBed(t), []string{"turn-a", "turn-b", "turn-c", "turn-d"}
 	var operators []tb.Operator
@@ -93,12 +108,7 @@ func TestALargeRolloutThatHangsHoldsUpOnlyLargeOnesAndOnlyWhileItIsWanted(t *tes
 			bed, large, small := tightBed(t), name+"-large", name+"-small"
 			bed.Offer(slices.Concat(heavy(name), heavy(large), tb.Versions(small, "1.0.0"))...)
 			bed.Install(name, "1.0.0")
-			bed.API.Set(func(call tb.Call) (*http.Response, error) {
-				if call.Writes() && call.On("/configmaps/hanging") {
-					<-call.Context().Done()
-				}
-				return call.Send()
-			})
+			stallWrites(bed, "hanging")
 			bed.Change(name, tb.Version("1.1.0"))
 			bed.Await(name, tb.Cause(v1.CauseSlowWrite, "ConfigMap "+name+"/hanging"))
 
@@ -171,16 +181,7 @@ func TestACostlyCatalogWaitsForALargeRolloutAndASmallOneDoesNot(t *testing.T) {
 	bed := tightBed(t)
 	bed.Offer(heavy(name)...)
 	bed.Install(name, "1.0.0")
-	goOn := make(chan struct{})
-	bed.API.Set(func(call tb.Call) (*http.Response, error) {
-		if call.Writes() && call.On("/configmaps/hanging") {
-			select {
-			case <-goOn:
-			case <-call.Context().Done():
-			}
-		}
-		return call.Send()
-	})
+	goOn := stallWrites(bed, "hanging")
 	bed.Change(name, tb.Version("1.1.0"))
 	bed.Await(name, tb.Cause(v1.CauseSlowWrite, "ConfigMap "+name+"/hanging"))
 
@@ -189,7 +190,7 @@ func TestACostlyCatalogWaitsForALargeRolloutAndASmallOneDoesNot(t *testing.T) {
 	bed.AwaitServing("small")
 	assert.Nil(t, tb.Read(bed, &v1.ClusterCatalog{ObjectMeta: metav1.ObjectMeta{Name: "costly"}}).Status.ResolvedSource)
 
-	close(goOn)
+	goOn()
 	bed.AwaitServing("costly")
 	bed.Await(name, tb.Settled("1.1.0"))
 }
@@ -200,22 +201,13 @@ func TestARepairThatHangsKeepsOnlyTheMemoryOfItsObject(t *testing.T) {
 	bed.Start().Offer(heavy("hang-repair")...)
 	bed.Install("hang-repair", "1.0.0")
 	for object, keepsTurn := range map[string]bool{tb.Settings("hang-repair").Name: false, "ballast": true} {
-		goOn := make(chan struct{})
-		bed.API.Set(func(call tb.Call) (*http.Response, error) {
-			if call.Writes() && call.On("/configmaps/"+object) {
-				select {
-				case <-goOn:
-				case <-call.Context().Done():
-				}
-			}
-			return call.Send()
-		})
+		goOn := stallWrites(bed, object)
 		require.NoError(t, bed.Delete(t.Context(), &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Namespace: "hang-repair", Name: object}}))
 		bed.Await("hang-repair", tb.Cause(v1.CauseSlowWrite, "ConfigMap hang-repair/"+object))
 		bed.AwaitQuiet()
 		assert.Equal(t, keepsTurn, shared.HasTurn("hang-repair"), object)
 
-		close(goOn)
+		goOn()
 		bed.Await("hang-repair", tb.Settled("1.0.0"))
 		bed.Eventually(func(c *assert.CollectT) { assert.False(c, shared.HasTurn("hang-repair")) })
 	}

@@ -10,6 +10,8 @@ import (
 	"github.com/distribution/reference"
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/chandler-olm/chandler/internal/text/truncate"
 )
 
 // transport is the one by which images come from registries. The scopes of the others never apply.
@@ -95,7 +97,7 @@ type Source interface {
 type Rejection struct{ error }
 
 // reasonOf cuts an error short, since it may quote a signature.
-func reasonOf(err error) string { return fmt.Sprintf("%.1000s", err) }
+func reasonOf(err error) string { return truncate.Text(err.Error(), 1000) }
 
 func rejectionf(reasons []string, format string, args ...any) error {
 	slices.Sort(reasons)
