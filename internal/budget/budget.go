@@ -52,6 +52,8 @@ type Hold struct {
 
 	taken   int64
 	hasTurn bool
+	// peaks has what [Reach] has taken for each purpose.
+	peaks map[string]int64
 }
 
 type holdKey struct{}
@@ -122,6 +124,30 @@ func Take(ctx context.Context, bytes int64) error {
 	return b.await(ctx, func() bool { return h.take(bytes) })
 }
 
+// Reach is [Take] for memory that is used again and again for one purpose. It takes what bytes is above the most so far.
+func Reach(ctx context.Context, purpose string, bytes int64) error {
+	h, _ := ctx.Value(holdKey{}).(*Hold)
+	if h == nil {
+		return nil
+	}
+	h.budget.mu.Lock()
+	more := bytes - h.peaks[purpose]
+	h.budget.mu.Unlock()
+	if more <= 0 {
+		return nil
+	}
+	if err := Take(ctx, more); err != nil {
+		return err
+	}
+	h.budget.mu.Lock()
+	defer h.budget.mu.Unlock()
+	if h.peaks == nil {
+		h.peaks = map[string]int64{}
+	}
+	h.peaks[purpose] += more
+	return nil
+}
+
 // Keep moves what the work of ctx has taken to a hold that outlasts it.
 func Keep(ctx context.Context) *Hold {
 	h, _ := ctx.Value(holdKey{}).(*Hold)
@@ -158,7 +184,7 @@ func (h *Hold) Move() *Hold {
 	h.budget.mu.Lock()
 	defer h.budget.mu.Unlock()
 	moved := *h
-	h.taken, h.hasTurn = 0, false
+	h.taken, h.hasTurn, h.peaks = 0, false, nil
 	return &moved
 }
 
@@ -174,7 +200,7 @@ func (h *Hold) Release() {
 		} else {
 			b.free += h.taken
 		}
-		h.taken, h.hasTurn = 0, false
+		h.taken, h.hasTurn, h.peaks = 0, false, nil
 	})
 }
 

@@ -101,14 +101,18 @@ func TestAKeptPartHoldsTheTurnOnlyIfItWouldCrowdThePool(t *testing.T) {
 	assert.Zero(t, b.beyond)
 }
 
-func TestAGaugeTakesOnlyItsPeak(t *testing.T) {
-	ctx, _ := New(0, 100).Open(t.Context(), "owner", 0)
-	var gauge Gauge
+func TestReachTakesOnlyThePeakOfEachPurpose(t *testing.T) {
+	ctx, hold := New(0, 100).Open(t.Context(), "owner", 0)
 	for _, bytes := range []int64{60, 10, 90, 90} {
-		require.NoError(t, gauge.Reach(ctx, bytes))
+		require.NoError(t, Reach(ctx, "one", bytes))
 	}
-	assert.ErrorIs(t, gauge.Reach(ctx, 101), ErrTooLarge)
-	assert.NoError(t, gauge.Reach(ctx, 100))
+	assert.ErrorIs(t, Reach(ctx, "one", 101), ErrTooLarge)
+	assert.NoError(t, Reach(ctx, "one", 100))
+	assert.ErrorIs(t, Reach(ctx, "another", 1), ErrTooLarge)
+
+	hold.Release()
+	require.NoError(t, Reach(ctx, "one", 100))
+	assert.ErrorIs(t, Take(ctx, 1), ErrTooLarge, "work that starts over takes its memory again")
 }
 
 func TestAWaitForTheTurnEndsWithItsContext(t *testing.T) {

@@ -21,18 +21,18 @@ const (
 
 var manifestPath = regexp.MustCompile(`/(manifests|referrers)/[^/]+$`)
 
-// admitDocument counts JSON from a registry before it is parsed, within the budget of ctx. Documents that are
-// held one after another share their memory.
-func admitDocument(ctx context.Context, memory *budget.Gauge, kind string, text []byte) error {
+// admitDocument counts JSON from a registry before it is parsed, within the budget of ctx. Documents of one kind are
+// held one after another.
+func admitDocument(ctx context.Context, kind string, text []byte) error {
 	values := density.JSON(text)
 	if err := density.Check(values, maxDocumentValues); err != nil {
 		return contentErrorf("the image's %s cannot be read: %w", kind, err)
 	}
-	return memory.Reach(ctx, 3*int64(len(text))+density.Footprint(values, values/2))
+	return budget.Reach(ctx, kind, 3*int64(len(text))+density.Footprint(values, values/2))
 }
 
 // limitManifest holds a response to the limits if it is a manifest, of which the library would parse 100 MiB.
-func (g *guard) limitManifest(response *http.Response) error {
+func limitManifest(response *http.Response) error {
 	first := response.Request
 	for first.Response != nil {
 		first = first.Response.Request
@@ -49,5 +49,5 @@ func (g *guard) limitManifest(response *http.Response) error {
 		return contentErrorf("the image's manifest is larger than the limit of %d MiB", maxManifestBytes>>20)
 	}
 	response.Body = io.NopCloser(bytes.NewReader(text))
-	return admitDocument(first.Context(), &g.manifests, "manifest", text)
+	return admitDocument(first.Context(), "manifest", text)
 }

@@ -31,7 +31,6 @@ type layerReader struct {
 	// limit bounds the entries of each together.
 	limit  int64
 	window uint64
-	memory budget.Gauge
 }
 
 type entryVisitor func(header *tar.Header, at blob, content io.Reader) error
@@ -74,7 +73,7 @@ func (r *layerReader) readArchive(ctx context.Context, raw *bufio.Reader, number
 		}
 		stream = unzipped
 	case bytes.Equal(magic, []byte{0x28, 0xb5, 0x2f, 0xfd}):
-		if err := r.memory.Reach(ctx, int64(r.window)); err != nil {
+		if err := budget.Reach(ctx, "zstd window", int64(r.window)); err != nil {
 			return err
 		}
 		decoder, err := zstd.NewReader(raw, zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxWindow(r.window))

@@ -156,3 +156,12 @@ func TestSignaturesAreHeldOneAtATimeAndDenseOnesPassedOver(t *testing.T) {
 	_, _, err = client.Verify(within(t, 1<<20), pinned, verify)
 	assert.ErrorContains(t, err, budget.ErrTooLarge.Error())
 }
+
+func TestAPullThatReusesASessionCountsItsOwnManifest(t *testing.T) {
+	ref, client := startRegistry(t).host+"/bundle:v1", newClient(t, Options{})
+	pushBundle(t, Options{}, ref, "content")
+	_, _, err := client.Verify(within(t, 1<<20), ref)
+	require.NoError(t, err)
+	_, _, err = client.Verify(within(t, 100), ref)
+	assert.ErrorContains(t, err, budget.ErrTooLarge.Error())
+}

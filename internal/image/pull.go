@@ -266,7 +266,7 @@ func catalogDir(ctx context.Context, img v1.Image) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	if err := admitDocument(ctx, &budget.Gauge{}, "configuration", text); err != nil {
+	if err := admitDocument(ctx, "configuration", text); err != nil {
 		return "", err
 	}
 	config, err := v1.ParseConfigFile(bytes.NewReader(text))

@@ -17,7 +17,6 @@ import (
 	v1 "github.com/google/go-containerregistry/pkg/v1"
 	"github.com/google/go-containerregistry/pkg/v1/remote"
 
-	"github.com/chandler-olm/chandler/internal/budget"
 	"github.com/chandler-olm/chandler/internal/image/signature"
 )
 
@@ -31,7 +30,6 @@ type signatures struct {
 	location signature.Location
 	subject  name.Digest
 	options  []remote.Option
-	memory   *budget.Gauge
 }
 
 // tag is the subject's digest as a tag.
@@ -111,7 +109,7 @@ func (s signatures) anyLayer(ref name.Reference, mediaType string, most int, acc
 		}
 		content, err := readSignature(layer.Compressed())
 		if err == nil {
-			err = admitDocument(s.ctx, s.memory, "signature", content)
+			err = admitDocument(s.ctx, "signature", content)
 		}
 		switch {
 		case hasStatus(err, http.StatusNotFound), IsContentFault(err):

@@ -11,8 +11,6 @@ import (
 	"time"
 
 	"github.com/google/go-containerregistry/pkg/name"
-
-	"github.com/chandler-olm/chandler/internal/budget"
 )
 
 const (
@@ -49,11 +47,10 @@ type guard struct {
 	*connections
 	registry string
 	// insecure holds for every host that the registry names, as under CRI-O.
-	insecure  bool
-	pool      *pool
-	stall     time.Duration
-	standIns  sync.Map // a host as the library sees it, to a url.URL
-	manifests budget.Gauge
+	insecure bool
+	pool     *pool
+	stall    time.Duration
+	standIns sync.Map // a host as the library sees it, to a url.URL
 }
 
 func (g *guard) mayBePlain(host string) bool {
@@ -79,7 +76,7 @@ func (g *guard) RoundTrip(shown *http.Request) (response *http.Response, err err
 		return nil, err
 	}
 	response.Request = shown
-	if err := g.limitManifest(response); err != nil {
+	if err := limitManifest(response); err != nil {
 		return nil, err
 	}
 	g.showStandIns(response.Header)

@@ -46,14 +46,14 @@ func unpackWith(ctx context.Context, reader *layerReader, layers []v1.Layer, dir
 		return save(b, content)
 	}
 
-	tree, memory := newTree(), budget.Gauge{}
+	tree := newTree()
 	for i, layer := range layers {
 		if err := reader.read(ctx, layer, i, func(header *tar.Header, at blob, content io.Reader) error {
 			name, err := entryPath(header.Name)
 			if err != nil {
 				return err
 			}
-			if err := memory.Reach(ctx, tree.footprint); err != nil {
+			if err := budget.Reach(ctx, "tree", tree.footprint); err != nil {
 				return err
 			}
 			if err := tree.add(name, header, at); err != nil || header.Typeflag != tar.TypeReg {
@@ -87,7 +87,7 @@ func unpackWith(ctx context.Context, reader *layerReader, layers []v1.Layer, dir
 			if !saved[*content] {
 				missing[*content], again[content.layer] = true, true
 			}
-			return memory.Reach(ctx, tree.footprint)
+			return budget.Reach(ctx, "tree", tree.footprint)
 		}); err != nil {
 			return unpacked{}, err
 		}

@@ -13,7 +13,6 @@ import (
 	"github.com/google/go-containerregistry/pkg/v1/remote"
 
 	olmv1 "github.com/chandler-olm/chandler/api/v1"
-	"github.com/chandler-olm/chandler/internal/budget"
 	"github.com/chandler-olm/chandler/internal/image/signature"
 )
 
@@ -79,9 +78,8 @@ func (c *Client) check(ctx context.Context, d demands, at name.Reference, top st
 	if err != nil {
 		return "", err
 	}
-	var memory budget.Gauge
 	source := func(digest string, location signature.Location) signature.Source {
-		return signatures{ctx, c, location, at.Context().Digest(digest), options, &memory}
+		return signatures{ctx, c, location, at.Context().Digest(digest), options}
 	}
 	var names []string
 	for _, signers := range d.signers {

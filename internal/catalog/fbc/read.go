@@ -121,8 +121,6 @@ type reader struct {
 	// used counts the bytes of the files that are read for their objects.
 	used      int64
 	documents int
-	// memory is the most that the documents in flight have needed.
-	memory budget.Gauge
 }
 
 func (r *reader) collect(ctx context.Context, report *Report, visit func(*Object) error) error {
@@ -229,10 +227,10 @@ func (r *reader) scan(ctx context.Context, file File, split splitter, emit func(
 	text := decode.NewReader(content)
 	// Documents also wait to be parsed, and their objects to be visited.
 	queued := 2 * min(r.used, maxWeightInFlight)
-	admit := func(size int64) error { return r.memory.Reach(ctx, queued+textCopies*size) }
+	admit := func(size int64) error { return budget.Reach(ctx, "documents", queued+textCopies*size) }
 	err = split(&window{source: text, at: Position{file.Path, 1}, admit: admit}, r.limits, func(doc document) error {
 		r.documents++
-		if err := r.memory.Reach(ctx, queued+doc.footprint(r.documents)); err != nil {
+		if err := budget.Reach(ctx, "documents", queued+doc.footprint(r.documents)); err != nil {
 			return err
 		}
 		return emit(doc)

@@ -32,7 +32,6 @@ func writeSnapshot(ctx context.Context, file sink, fsys fs.FS, limits fbc.Limits
 	body := io.MultiWriter(out, digest)
 
 	var offsets []int64
-	var memory budget.Gauge
 	x := &indexer{schemas: map[string]int32{}, packages: map[string]*packageDraft{}, first: map[identity]ObjectID{}}
 	x.maxFootprint = limits.WithDefaults().IndexBytes
 	x.same = func(earlier ObjectID, object *fbc.Object) (bool, error) {
@@ -56,7 +55,7 @@ func writeSnapshot(ctx context.Context, file sink, fsys fs.FS, limits fbc.Limits
 		if err := x.add(object, uint32(len(line)), crc32.Checksum(line, castagnoli)); err != nil {
 			return err
 		}
-		return memory.Reach(ctx, int64(x.footprint))
+		return budget.Reach(ctx, "index", int64(x.footprint))
 	})
 	if err != nil {
 		return h, err
